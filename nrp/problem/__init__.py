@@ -1,0 +1,51 @@
+"""Instances, their rules, and the evaluator that prices a roster."""
+
+from nrp.problem.evaluate import Score, Violation, as_roster, evaluate
+from nrp.problem.instance import WEEKDAYS, Duty, Instance, Roster
+from nrp.problem.rules import (
+    FREE,
+    HARD,
+    Count,
+    Cover,
+    Daily,
+    Duties,
+    Pattern,
+    Penalty,
+    Period,
+    Periods,
+    Preference,
+    Price,
+    Rule,
+    Run,
+    Spans,
+    Weight,
+)
+from nrp.problem.validate import check_size
+
+__all__ = [
+    "FREE",
+    "HARD",
+    "WEEKDAYS",
+    "Count",
+    "Cover",
+    "Daily",
+    "Duties",
+    "Duty",
+    "Instance",
+    "Pattern",
+    "Penalty",
+    "Period",
+    "Periods",
+    "Preference",
+    "Price",
+    "Roster",
+    "Rule",
+    "Run",
+    "Score",
+    "Spans",
+    "Violation",
+    "Weight",
+    "as_roster",
+    "check_size",
+    "evaluate",
+]

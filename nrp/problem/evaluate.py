@@ -1,0 +1,186 @@
+"""The evaluator: the one definition of what a roster costs. It re-scores whatever a solver returns."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nrp.errors import InputError
+from nrp.problem.instance import Instance, Roster
+from nrp.problem.rules import HARD, Daily, Periods, Price, Run, Weight
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    """One breach of one rule. `breach` is how far a hard rule is missed, and 0 for a soft one."""
+
+    label: str
+    nurse: int | None  # None for cover
+    days: tuple[int, ...]
+    cost: int
+    breach: int
+    detail: str
+
+    @property
+    def hard(self) -> bool:
+        return self.breach > 0
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """`cost` sums the soft rules only, so compare costs between feasible rosters."""
+
+    cost: int
+    feasible: bool
+    violations: tuple[Violation, ...]
+
+    def cost_by_rule(self) -> dict[str, int]:
+        costs: Counter[str] = Counter()
+        for violation in self.violations:
+            costs[violation.label] += violation.cost
+        return {label: cost for label, cost in costs.most_common() if cost}
+
+
+def as_roster(instance: Instance, duties: ArrayLike) -> Roster:
+    """A copy of a nurse-by-day table of duty indexes, checked against the instance."""
+    try:
+        table = np.asarray(duties)
+    except ValueError:
+        raise InputError("the rows of the roster differ in length") from None
+    shape = (len(instance.nurses), instance.days)
+    if table.shape != shape:
+        raise InputError(f"the roster has shape {table.shape}; the instance has {shape} nurses and days")
+    if table.dtype.kind not in "iu" or table.min() < 0 or table.max() >= len(instance.duties):
+        raise InputError(f"a roster holds duty indexes from 0 to {len(instance.duties) - 1}")
+    return table.astype(np.int16, order="C")
+
+
+def evaluate(instance: Instance, roster: ArrayLike) -> Score:
+    """Price a roster, rule by rule."""
+    table = as_roster(instance, roster)
+    rows: list[list[int]] = table.tolist()
+    found = (
+        *_covers(instance, table),
+        *_preferences(instance, rows),
+        *_counts(instance, rows),
+        *_runs(instance, rows),
+        *_patterns(instance, rows),
+    )
+    violations = tuple(v for v in found if v.cost or v.breach)
+    return Score(sum(v.cost for v in violations), not any(v.hard for v in violations), violations)
+
+
+def _charge(weight: Weight, amount: int) -> tuple[int, int]:
+    return (0, amount) if weight is HARD else (weight * amount, 0)
+
+
+def _against(total: int, limits: Price | Run) -> str:
+    return f"{total}, minimum {limits.min}" if total < limits.min else f"{total}, maximum {limits.max}"
+
+
+def _covers(instance: Instance, table: Roster) -> Iterator[Violation]:
+    heads = [np.bincount(column, minlength=len(instance.duties)).tolist() for column in table.T]
+    for rule in instance.covers:
+        total = sum(heads[rule.day][duty] for duty in rule.duties)
+        cost, breach = rule.price(total)
+        if cost or breach:
+            detail = f"{instance.name_duties(rule.duties)} has {_against(total, rule.price)}"
+            yield Violation(rule.label, None, (rule.day,), cost, breach, detail)
+
+
+def _preferences(instance: Instance, rows: list[list[int]]) -> Iterator[Violation]:
+    for rule in instance.preferences:
+        for day in range(instance.days) if rule.day is None else (rule.day,):
+            duty = rows[rule.nurse][day]
+            if duty in rule.duties:
+                detail = f"works {instance.duties[duty].name}" if duty else "is free"
+                yield Violation(rule.label, rule.nurse, (day,), *_charge(rule.weight, 1), detail)
+
+
+def _worth(periods: Periods, row: list[int]) -> list[int]:
+    """What each period adds to a count: 0 for an idle one."""
+    if isinstance(periods, Daily):
+        held = row if periods.days is None else [row[day] for day in periods.days]
+        weights = periods.weights
+        return [weights[duty] for duty in held]
+    return [int(any(row[day] in duties for day, duties in period)) for period in periods.periods]
+
+
+def _days(periods: Periods, chosen: range | list[int]) -> tuple[int, ...]:
+    if isinstance(periods, Daily):
+        return tuple(chosen) if periods.days is None else tuple(periods.days[i] for i in chosen)
+    return tuple(day for i in chosen for day, _ in periods.periods[i])
+
+
+def _counts(instance: Instance, rows: list[list[int]]) -> Iterator[Violation]:
+    for rule in instance.counts:
+        for nurse in rule.nurses:
+            worth = _worth(rule.periods, rows[nurse])
+            total = rule.history + sum(worth)
+            cost, breach = rule.price(total)
+            if cost or breach:
+                # An excess lies in the active periods, a shortfall in the idle ones.
+                blamed = [i for i, value in enumerate(worth) if bool(value) == (total > rule.price.min)]
+                days = _days(rule.periods, blamed)
+                yield Violation(rule.label, nurse, days, cost, breach, _against(total, rule.price))
+
+
+def _stretches(rule: Run, worth: list[int]) -> Iterator[tuple[range, int]]:
+    """Each stretch of active periods, with the length that the history adds to it."""
+    if rule.history and not (worth and worth[0]):
+        yield range(0), rule.history
+    first = 0
+    for active, group in groupby(worth, bool):
+        end = first + len(list(group))
+        if active:
+            yield range(first, end), rule.history if first == 0 else 0
+        first = end
+
+
+def _runs(instance: Instance, rows: list[list[int]]) -> Iterator[Violation]:
+    for rule in instance.runs:
+        for nurse in rule.nurses:
+            worth = _worth(rule.periods, rows[nurse])
+            for stretch, before in _stretches(rule, worth):
+                length = before + len(stretch)
+                exempt = (rule.open_start and stretch.start == 0) or (
+                    rule.open_end and stretch.stop == len(worth)
+                )
+                if length < rule.min and not exempt:
+                    cost, breach = _charge(rule.under, rule.min - length)
+                elif rule.max is not None and length > rule.max:
+                    cost, breach = _charge(rule.over, length - max(rule.max, before))
+                else:
+                    continue
+                days = _days(rule.periods, stretch) or (0,)
+                yield Violation(rule.label, nurse, days, cost, breach, f"run of {_against(length, rule)}")
+
+
+def _patterns(instance: Instance, rows: list[list[int]]) -> Iterator[Violation]:
+    if not instance.patterns:
+        return
+    past = max(map(len, instance.history), default=0)
+    unknown = len(instance.duties)  # pads shorter histories, and matches no step
+    timeline = np.full((len(rows), past + instance.days), unknown)
+    for nurse, row in enumerate(rows):
+        known = [*instance.history_of(nurse), *row]
+        timeline[nurse, -len(known) :] = known
+    for rule in instance.patterns:
+        length = len(rule.steps)
+        starts = np.arange(-min(past, length - 1), instance.days - length + 1)
+        if rule.starts is not None:
+            starts = np.intersect1d(starts, np.array(rule.starts, dtype=int))
+        held = timeline[list(rule.nurses)]
+        matches = np.ones((len(held), len(starts)), dtype=bool)
+        for offset, step in enumerate(rule.steps):
+            wanted = np.zeros(unknown + 1, dtype=bool)
+            wanted[list(step)] = True
+            matches &= wanted[held[:, starts + past + offset]]
+        for who, where in np.argwhere(matches).tolist():
+            start = int(starts[where])
+            detail = " ".join(instance.duties[duty].name for duty in held[who, start + past :][:length])
+            days = tuple(range(max(start, 0), start + length))
+            yield Violation(rule.label, rule.nurses[who], days, *_charge(rule.weight, 1), detail)

@@ -1,0 +1,78 @@
+"""Solvers: one file each, one call, one result type.
+
+A solver's module has `VERSION` (raised whenever its results change), `warm_up()` (imports and
+compilation, outside the clock) and `run(job, **options)`, which reports to the `Job` as it goes.
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from nrp.errors import InputError
+from nrp.problem import Instance, as_roster
+from nrp.solvers.job import Clock, Job
+from nrp.solvers.result import Point, Result, Status, Stop
+
+__all__ = ["DEFAULT", "SOLVERS", "Clock", "Job", "Point", "Result", "Status", "Stop", "load", "solve"]
+
+SOLVERS = ("cbc", "cbc-textbook", "vns", "highs", "cpsat", "maxsat", "colgen")
+DEFAULT = "colgen"
+
+
+def load(solver: str) -> ModuleType:
+    """The module of a built-in solver."""
+    if solver not in SOLVERS:
+        raise InputError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
+    return import_module(f"nrp.solvers.{solver.replace('-', '_')}")
+
+
+@cache
+def _warmed(solver: str) -> ModuleType:
+    module = load(solver)
+    module.warm_up()
+    return module
+
+
+def solve(
+    instance: Instance,
+    solver: str = DEFAULT,
+    *,
+    time_limit: float | None = None,
+    work_limit: int | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    start: ArrayLike | None = None,
+    clock: Clock = "wall",
+    progress: Callable[[Point], None] | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Result:
+    """Run a solver until a proof or a limit.
+
+    `time_limit` is in seconds on `clock`, and `work_limit` in the solver's own unit. `progress` hears of
+    each better cost or bound. Ctrl-C returns the best so far, with `stop == "interrupted"`.
+    """
+    if time_limit is not None and not 0 < time_limit < math.inf:
+        raise InputError(f"the time limit must be a number of seconds above 0, not {time_limit}")
+    if jobs < 1 or not 0 <= seed < 2**31 or (work_limit is not None and work_limit < 0):
+        raise InputError("jobs must be 1 or more, the work limit 0 or more, and the seed from 0 to 2^31 - 1")
+    known = list(inspect.signature(load(solver).run).parameters)[1:]
+    for name in options or ():
+        if name not in known:
+            raise InputError(f"{solver} has no option {name!r}; it has {', '.join(known) or 'none'}")
+    module = _warmed(solver)
+    job = Job(instance, time_limit, work_limit, seed, jobs, clock, progress)
+    try:
+        if start is not None:
+            job.start = as_roster(instance, start)
+            job.offer(job.start)
+        if not job.proved:
+            module.run(job, **(options or {}))
+    except KeyboardInterrupt:
+        job.interrupted = True
+    return job.result(solver)

@@ -1,0 +1,128 @@
+"""One run of one solver: its limits, its clock, and the best that it has found so far."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from nrp.errors import NrpError
+from nrp.problem import Instance, Roster, as_roster, evaluate
+from nrp.solvers.result import Point, Result, Status, Stop
+
+Clock: TypeAlias = Literal["wall", "cpu"]
+
+
+def cpu_time() -> float:
+    """CPU seconds of this process and of the children that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+@dataclass
+class Job:
+    """A solver reads its task here and reports here as it goes, so an interrupted run keeps its best.
+
+    The methods may be called from several threads.
+    """
+
+    instance: Instance
+    time_limit: float | None = None
+    work_limit: int | None = None
+    seed: int = 0
+    jobs: int = 1
+    clock: Clock = "wall"
+    progress: Callable[[Point], None] | None = None
+
+    roster: Roster | None = field(default=None, init=False)
+    """The best feasible roster so far; at the outset, the start roster if that is feasible."""
+    start: Roster | None = field(default=None, init=False)
+    """The start roster, feasible or not."""
+    cost: int | None = field(default=None, init=False)
+    bound: int | None = field(default=None, init=False)
+    work: int | None = field(default=None, init=False)
+    infeasible: bool = field(default=False, init=False)
+    interrupted: bool = field(default=False, init=False)
+    timed_out: bool = field(default=False, init=False)
+    """Set by a solver whose library stopped at the time that it was given."""
+
+    def __post_init__(self) -> None:
+        self._trace: list[Point] = []
+        self._lock = threading.Lock()
+        self._wall, self._cpu = time.perf_counter(), cpu_time()
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._wall if self.clock == "wall" else cpu_time() - self._cpu
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left, or infinity."""
+        return math.inf if self.time_limit is None else max(0.0, self.time_limit - self.elapsed)
+
+    @property
+    def proved(self) -> bool:
+        return self.infeasible or (self.cost is not None and self.cost <= (self.bound or 0))
+
+    @property
+    def stop(self) -> Stop | None:
+        """Why the solver should return now, if it should."""
+        if self.proved:
+            return "finished"
+        if self.interrupted:
+            return "interrupted"
+        if self.work_limit is not None and (self.work or 0) >= self.work_limit:
+            return "work_limit"
+        return "time_limit" if self.timed_out or self.remaining <= 0 else None
+
+    def offer(self, roster: ArrayLike) -> bool:
+        """Re-score a roster, and keep it if it is feasible and the best so far."""
+        table = as_roster(self.instance, roster)
+        score = evaluate(self.instance, table)
+        with self._lock:
+            if not score.feasible or (self.cost is not None and score.cost >= self.cost):
+                return False
+            self.roster, self.cost = table, score.cost
+            self._record()
+        return True
+
+    def raise_bound(self, bound: float) -> None:
+        """Report a proved lower bound. Costs are integers, so it is rounded up, less rounding noise."""
+        if not math.isfinite(bound):
+            return
+        rounded = max(0, math.ceil(bound - 1e-4 - 1e-9 * abs(bound)))
+        with self._lock:
+            if self.bound is None or rounded > self.bound:
+                self.bound = rounded
+                self._record()
+
+    def _record(self) -> None:
+        self._trace.append(Point(self.elapsed, self.cost, self.bound))
+        if self.progress:
+            self.progress(self._trace[-1])
+
+    def result(self, solver: str) -> Result:
+        if self.cost is not None and (self.infeasible or (self.bound or 0) > self.cost):
+            claim = "infeasibility" if self.infeasible else f"a bound of {self.bound}"
+            raise NrpError(f"{solver} claimed {claim}, but a feasible roster costs {self.cost}")
+        status: Status
+        if self.cost is None:
+            status = "infeasible" if self.infeasible else "unknown"
+        else:
+            status = "optimal" if self.proved else "feasible"
+        return Result(
+            solver=solver,
+            status=status,
+            cost=self.cost,
+            bound=self.cost if self.proved else self.bound,
+            stop=self.stop or "finished",
+            cpu_seconds=cpu_time() - self._cpu,
+            wall_seconds=time.perf_counter() - self._wall,
+            work=self.work,
+            roster=self.roster,
+            trace=tuple(self._trace),
+        )

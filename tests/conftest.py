@@ -1,0 +1,14 @@
+import os
+from pathlib import Path
+
+import pytest
+
+DATA = Path(os.environ.get("NRP_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data, with cnf/, rostering/ and aslib/ inside."""
+    if not DATA.is_dir():
+        pytest.skip("public data not found: set NRP_DATA (see docs/data.md)")
+    return DATA
