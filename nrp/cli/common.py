@@ -1,0 +1,36 @@
+"""Options and output that all commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+# Markup and emoji codes are off, so that a user's "[red]" or ":x:" stays text.
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document; progress goes to stderr.")]
+StudyDir = Annotated[Path, typer.Option("--study", help="The study's folder.", metavar="DIR")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(help="Only instances with this tag, such as family=broad. Repeatable.", metavar="TAG=VALUE"),
+]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use.", show_default="all")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]
+DEFAULT_STUDY = Path("study")
+
+
+def print_json(document: object) -> None:
+    """An unknown must be None by now: NaN is not JSON, and is refused here."""
+    print(json.dumps(document, indent=2, allow_nan=False, default=str))
+
+
+def fail(message: str) -> None:
+    err.print(f"error: {message}", style="red", soft_wrap=True)
+
+
+def split(names: str) -> list[str]:
+    """A comma-separated option as a list."""
+    return [name.strip() for name in names.split(",") if name.strip()]
