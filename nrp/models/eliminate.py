@@ -1,0 +1,61 @@
+"""Drop the features that say nothing new, and standardise the rest. The target plays no part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nrp.models.sample import Array
+
+CORRELATED = 0.99
+
+
+@dataclass(frozen=True)
+class Elimination:
+    """`dropped` maps a feature to the reason. Calling this turns raw rows into standardised kept columns."""
+
+    kept: tuple[str, ...]
+    dropped: dict[str, str]
+    columns: list[int]
+    mean: Array
+    deviation: Array
+
+    def __call__(self, x: Array) -> Array:
+        """An unknown value becomes the training mean."""
+        z = (x[:, self.columns] - self.mean) / self.deviation
+        return np.where(np.isnan(z), 0.0, z)
+
+
+def eliminate(
+    x: Array, names: Sequence[str], threshold: float = CORRELATED, *, full_rank: bool = True
+) -> Elimination:
+    """Of two features with |r| above `threshold`, the earlier stays.
+
+    With `full_rank`, a linear combination of earlier features goes too, as it has no coefficient of its own.
+    """
+    known = ~np.isnan(x)
+    mean = np.where(known, x, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    centred = np.where(known, x - mean, 0)
+    deviation = np.sqrt(np.mean(centred**2, axis=0))
+    varies = deviation > 1e-10 * np.abs(mean)  # less is rounding noise
+    z = centred / np.where(varies, deviation, 1)
+    correlation = z.T @ z / len(z)
+
+    columns: list[int] = []
+    dropped: dict[str, str] = {}
+    cholesky = np.zeros_like(correlation)
+    for j, name in enumerate(names):
+        likeness = np.abs(correlation[j, columns])
+        unexplained = 1 - cholesky[j] @ cholesky[j]
+        if not varies[j]:
+            dropped[name] = "constant" if known[:, j].any() else "never known"
+        elif columns and likeness.max() > threshold:
+            twin = columns[likeness.argmax()]
+            dropped[name] = f"correlated with {names[twin]} (r = {correlation[j, twin]:.3f})"
+        elif full_rank and unexplained < 1e-7:
+            dropped[name] = "a linear combination of earlier features"
+        else:
+            columns.append(j)
+            if full_rank:
+                cholesky[:, j] = (correlation[j] - cholesky @ cholesky[j]) / np.sqrt(unexplained)
+    return Elimination(tuple(names[j] for j in columns), dropped, columns, mean[columns], deviation[columns])

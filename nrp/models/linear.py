@@ -1,0 +1,169 @@
+"""Least squares on standardised features, with forward-selected products and censored rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_ndtr
+
+from nrp.models.sample import Array, Mask, at_most
+
+Term: TypeAlias = tuple[int, ...]
+
+MAX_TERMS = 60
+MAX_FACTORS = 50  # features whose products are candidates
+SELECTION_ROWS = 4000
+MAX_LEVERAGE = 0.25  # the share of a new term's sum of squares that one row may hold
+
+
+@dataclass(frozen=True)
+class Design:
+    """An intercept, then features, then products.
+
+    A product is held within the range that it had in training: far from the data it would otherwise grow
+    with the square of the distance, and one such row ruins a held-out score.
+    """
+
+    singles: list[int]
+    pairs: list[Term]
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, z: Array, terms: Sequence[Term]) -> "Design":
+        pairs = [term for term in terms if len(term) == 2]
+        products = _products(z, pairs)
+        singles = [term[0] for term in terms if len(term) == 1]
+        return cls(singles, pairs, products.min(axis=0), products.max(axis=0))
+
+    def __call__(self, z: Array) -> Array:
+        products = np.clip(_products(z, self.pairs), self.low, self.high)
+        return np.column_stack([np.ones(len(z)), z[:, self.singles], products])
+
+    def labels(self, names: Sequence[str]) -> list[str]:
+        products = [f"{names[a]}²" if a == b else f"{names[a]} × {names[b]}" for a, b in self.pairs]
+        return ["intercept", *(names[j] for j in self.singles), *products]
+
+
+def _products(z: Array, pairs: Sequence[Term]) -> Array:
+    return z[:, [a for a, _ in pairs]] * z[:, [b for _, b in pairs]]
+
+
+@dataclass(frozen=True)
+class Linear:
+    """`target` is the training target with censored rows at their expected values, and `held_out` each
+    training row's prediction by the same terms fitted without it.
+    """
+
+    design: Design
+    weights: Array
+    target: Array
+    held_out: Array
+
+    def __call__(self, z: Array) -> Array:
+        return self.design(z) @ self.weights
+
+
+def fit_linear(z: Array, y: Array, censored: Mask, *, products: bool, sparse: bool = False) -> Linear:
+    """With `sparse`, or with under three rows a feature, single features are forward-selected too."""
+    sparse = sparse or 3 * z.shape[1] > len(z)
+    fixed: list[Term] = [] if sparse else [(j,) for j in range(z.shape[1])]
+    if not (products or sparse):
+        return _least_squares(z, y, censored, fixed)
+    target = y
+    if censored.any():  # impute first, so that no term is chosen to bend the line at the limit
+        first = _select(z, y, [], products=False) if sparse else fixed
+        target = _least_squares(z, y, censored, first).target
+    return _least_squares(z, y, censored, fixed + _select(z, target, fixed, products))
+
+
+def _select(z: Array, y: Array, fixed: list[Term], products: bool) -> list[Term]:
+    """Add the term that lowers the squared error most, and keep the prefix with the least extended BIC.
+
+    The candidates are made orthogonal to the fixed terms once; each step is then one matrix-vector product.
+    """
+    rows = at_most(len(z), SELECTION_ROWS)
+    z, y = z[rows], y[rows]
+    n, p = z.shape
+    factors = np.sort(np.argsort(-np.abs(z.T @ (y - y.mean())), kind="stable")[:MAX_FACTORS]).tolist()
+    singles = [] if fixed else list(range(p))
+    pairs: list[Term] = [(a, b) for i, a in enumerate(factors) for b in factors[i:]] if products else []
+    terms = [(j,) for j in singles] + pairs
+    if not terms:
+        return []
+    candidates = np.column_stack([z[:, singles], _products(z, pairs)])
+    tiny = 1e-6 * np.einsum("ij,ij->j", candidates, candidates)
+    basis = np.linalg.qr(Design.of(z, fixed)(z))[0]
+    candidates -= basis @ (basis.T @ candidates)
+    residual = y - basis @ (basis.T @ y)
+    norms = np.einsum("ij,ij->j", candidates, candidates)
+    dots = candidates.T @ residual
+
+    added = np.zeros((max(0, min(MAX_TERMS, n // 4 - len(fixed))), n))
+    exact = 1e-16 * float(y @ y) + 1e-300
+    chosen: list[Term] = []
+    price, best, keep = 0.0, n * math.log(residual @ residual + exact), 0
+    while len(chosen) < min(len(added), keep + 6) and (free := norms > tiny).any():
+        j = int(np.where(free, dots**2 / np.where(free, norms, 1), -1).argmax())
+        column = candidates[:, j] - added.T @ (added @ candidates[:, j])
+        norms[j] = 0
+        column /= np.linalg.norm(column)
+        if len(terms[j]) == 2 and np.max(column**2) > max(MAX_LEVERAGE, 12 / n):
+            continue
+        overlap = candidates.T @ column
+        step = column @ residual
+        residual = residual - step * column
+        dots -= step * overlap
+        norms -= overlap**2
+        added[len(chosen)] = column
+        chosen.append(terms[j])
+        price += math.log(n) + 0.5 * math.log((len(pairs) if len(terms[j]) == 2 else p) / len(chosen) + 1)
+        if (score := n * math.log(residual @ residual + exact) + price) < best:
+            best, keep = score, len(chosen)
+    return chosen[:keep]
+
+
+def expected_above(bound: Array, mean: Array, deviation: float) -> Array:
+    """The mean of a normal variable that is known to exceed `bound`."""
+    a = (bound - mean) / deviation
+    hazard: Array = np.exp(-0.5 * a**2 - 0.5 * math.log(2 * math.pi) - log_ndtr(-a))
+    return mean + deviation * hazard
+
+
+def _least_squares(z: Array, y: Array, censored: Mask, terms: list[Term]) -> Linear:
+    """With censored rows this is the Tobit model, fitted by expectation maximisation."""
+    design = Design.of(z, terms)
+    matrix = design(z)
+    solver = np.linalg.pinv(matrix.T @ matrix, rcond=1e-13, hermitian=True) @ matrix.T
+    target, hidden = y.copy(), 0.0
+    for _ in range(100 if censored.any() else 0):
+        fitted = matrix @ (solver @ target)
+        variance = (np.sum((target - fitted) ** 2) + hidden) / len(y) + 1e-12
+        mean = fitted[censored]
+        expected = expected_above(y[censored], mean, math.sqrt(variance))
+        hidden = float(np.sum(np.maximum(variance - (expected - mean) * (expected - y[censored]), 0)))
+        change = np.abs(expected - target[censored]).max()
+        target[censored] = expected
+        if change < 1e-3 * math.sqrt(variance):
+            break
+    weights = solver @ target
+    leverage = np.minimum(np.einsum("ij,ji->i", matrix, solver), 0.9)
+    return Linear(design, weights, target, target - (target - matrix @ weights) / (1 - leverage))
+
+
+def coefficients(linear: Linear, z: Array, censored: Mask, names: Sequence[str]) -> pd.DataFrame:
+    """Each term's effect per standard deviation, with a 95% interval that allows for unequal variance.
+
+    The intervals take the selected terms as given. With censored rows they are left out, as OLS would
+    treat the imputed values as measured.
+    """
+    from statsmodels.regression.linear_model import OLS
+
+    fit = OLS(linear.target, linear.design(z)).fit(cov_type="HC1")
+    low, high = np.full((2, len(fit.params)), np.nan) if censored.any() else fit.conf_int().T
+    return pd.DataFrame(
+        {"term": linear.design.labels(names), "coefficient": fit.params, "low": low, "high": high}
+    )

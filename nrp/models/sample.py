@@ -1,0 +1,117 @@
+"""The rows that a model learns from, and how they are cut into folds."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from nrp.errors import InputError
+
+Array: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+Ints: TypeAlias = NDArray[np.intp]
+Predictor: TypeAlias = Callable[[Array], Array]
+
+MIN_ROWS = 20
+
+
+class NothingToFitError(InputError):
+    """Too few rows, a constant target, or no feature that varies."""
+
+
+def as_matrix(features: pd.DataFrame) -> Array:
+    """Unknown and infinite values become NaN."""
+    x = features.to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isfinite(x), x, np.nan)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Where `censored`, `y` is only a lower bound. No value above `cap` can be observed, and none below
+    `floor` exists. Rows of one group always share a fold.
+    """
+
+    names: tuple[str, ...]
+    x: Array
+    y: Array
+    censored: Mask
+    groups: Ints
+    floor: float = -math.inf
+    cap: float = math.inf
+
+    @classmethod
+    def of(
+        cls,
+        features: pd.DataFrame,
+        target: ArrayLike,
+        *,
+        censored: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        floor: float = -math.inf,
+        cap: float = math.inf,
+    ) -> "Sample":
+        y = np.asarray(target, dtype=float)
+        if y.shape != (len(features),) or not np.isfinite(y).all():
+            raise InputError("the target needs one finite number for each row of features")
+        return cls(
+            tuple(map(str, features.columns)),
+            as_matrix(features),
+            np.minimum(y, cap),
+            np.zeros(len(y), bool) if censored is None else np.asarray(censored, dtype=bool),
+            np.arange(len(y)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1],
+            floor,
+            cap,
+        )
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def rows(self, rows: Mask | Ints) -> "Sample":
+        return replace(
+            self, x=self.x[rows], y=self.y[rows], censored=self.censored[rows], groups=self.groups[rows]
+        )
+
+    def columns(self, columns: list[int]) -> "Sample":
+        return replace(self, names=tuple(self.names[c] for c in columns), x=self.x[:, columns])
+
+    def observable(self, predicted: Array) -> Array:
+        """Predictions as a run under the same limit would show them."""
+        return np.clip(predicted, self.floor, self.cap)
+
+    def folds(self, count: int, seed: int) -> list[Mask]:
+        """The held-out rows of each fold."""
+        labels, group = np.unique(self.groups, return_inverse=True)
+        count = min(count, len(labels))
+        fold = (np.random.default_rng(seed).permutation(len(labels)) % count)[group]
+        return [fold == k for k in range(count)]
+
+    def check(self) -> None:
+        if (count := len(np.unique(self.groups))) < MIN_ROWS:
+            raise NothingToFitError(
+                f"only {count} independent instances have a value, and a model needs {MIN_ROWS}"
+            )
+        if (finished := int((~self.censored).sum())) < MIN_ROWS // 2:
+            raise NothingToFitError(f"only {finished} instances finished within the limit; raise the limit")
+        if np.ptp(self.y) == 0:
+            raise NothingToFitError(f"it is {self.y[0]:g} on every instance, so there is nothing to predict")
+        if not (np.fmax.reduce(self.x, axis=0) > np.fmin.reduce(self.x, axis=0)).any():
+            raise NothingToFitError("no feature varies between these instances")
+
+
+def r_squared(actual: Array, predicted: Array) -> float:
+    return float(1 - np.sum((actual - predicted) ** 2) / np.sum((actual - actual.mean()) ** 2))
+
+
+def rmse(actual: Array, predicted: Array) -> float:
+    return float(np.sqrt(np.mean((actual - predicted) ** 2)))
+
+
+def at_most(count: int, limit: int) -> Ints:
+    """The indices of `count` rows, or a fixed random choice of `limit` of them."""
+    if count <= limit:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
