@@ -1,0 +1,89 @@
+"""Child processes that cannot outlive us. All the code that works only on POSIX is here."""
+
+import os
+import resource
+import select
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from os import PathLike
+from typing import Any
+
+# `read` returns when our end of the pipe closes, which the kernel does however we die.
+_WATCHER = 'trap "" HUP INT TERM; read _; kill -TERM 0; [ -z "$1" ] || rm -rf -- "$1"; kill -KILL 0'
+
+
+@contextmanager
+def guarded(
+    args: Sequence[str | PathLike[str]], scratch: str | PathLike[str] | None = None, **options: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start a program, with Popen's options, in a process group of its own.
+
+    The whole group is killed, and the folder `scratch` removed, when the block ends or this process dies.
+    Ctrl-C at the terminal reaches only us.
+    """
+    watcher = subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHER, "nrp-watcher", scratch or ""],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    )
+    started = [watcher]
+    try:
+        options.setdefault("stdin", subprocess.DEVNULL)
+        started.append(subprocess.Popen(args, process_group=watcher.pid, **options))
+        yield started[-1]
+    finally:
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of zombies
+            os.killpg(watcher.pid, signal.SIGKILL)
+        for process in started:
+            with process:  # closes its pipes and waits, which adds its CPU time to our children's
+                process.kill()  # it may have left the group
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def connected(
+    module: str, scratch: str | PathLike[str], **options: Any
+) -> Iterator[tuple["subprocess.Popen[bytes]", Connection]]:
+    """Run a Python module, guarded, with a connection whose other end is `to_parent()` there."""
+    ours, theirs = Pipe()
+    args = [sys.executable, "-P", "-u", "-m", module, str(theirs.fileno())]
+    with ours, theirs, guarded(args, scratch, pass_fds=[theirs.fileno()], **options) as process:
+        theirs.close()
+        yield process, ours
+
+
+def to_parent() -> Connection:
+    descriptor = int(sys.argv[1])
+    os.set_inheritable(descriptor, False)  # or a solver's child would hide our death from the parent
+    return Connection(descriptor)
+
+
+def read_within(descriptor: int, seconds: float) -> bytes | None:
+    """What a pipe holds: None if nothing came in time, and no bytes at its end."""
+    poller = select.poll()
+    poller.register(descriptor, select.POLLIN)
+    return os.read(descriptor, 1 << 20) if poller.poll(seconds * 1000) else None
+
+
+def children_cpu() -> float:
+    """CPU seconds of the children that we have waited for. `os.times` would round to 10 ms."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def cores() -> int:
+    """The cores that this process may use, which under Slurm or taskset is fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def describe_exit(code: int) -> str:
+    return f"exit status {code}" if code >= 0 else f"signal {-code} ({signal.strsignal(-code)})"

@@ -1,0 +1,1 @@
+"""The store, the runner, and the steps of a study."""
