@@ -1,7 +1,6 @@
 """One run of one solver: its limits, its clock, and the best that it has found so far."""
 
 import math
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from nrp.errors import NrpError
 from nrp.problem import Instance, Roster, as_roster, evaluate
+from nrp.processes import children_cpu
 from nrp.solvers.result import Point, Result, Status, Stop
 
 Clock: TypeAlias = Literal["wall", "cpu"]
@@ -19,8 +19,7 @@ Clock: TypeAlias = Literal["wall", "cpu"]
 
 def cpu_time() -> float:
     """CPU seconds of this process and of the children that it has waited for."""
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
+    return time.process_time() + children_cpu()
 
 
 @dataclass
