@@ -1,0 +1,272 @@
+"""Reading the native JSON format."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from nrp.errors import InputError, TooLargeError
+from nrp.formats.native import FORMAT, KINDS, VERSION, Object
+from nrp.formats.parsing import Cursor, numbered, quote, weekday
+from nrp.problem import (
+    HARD,
+    Count,
+    Cover,
+    Daily,
+    Duties,
+    Duty,
+    Instance,
+    Pattern,
+    Penalty,
+    Periods,
+    Preference,
+    Price,
+    Run,
+    Spans,
+    Weight,
+    check_size,
+)
+from nrp.tables import File
+
+T = TypeVar("T")
+
+_TOP = {
+    "$schema",
+    "format",
+    "version",
+    "name",
+    "source",
+    "days",
+    "first_weekday",
+    "nurses",
+    "duties",
+    "history",
+}
+_LIMITS = ("min", "max", "under", "over")
+_PERIODS = ("nurses", "duties", "worth", "days", "spans", "history", *_LIMITS)
+_KEYS = {
+    "covers": {"label", "day", "duties", *_LIMITS},
+    "preferences": {"label", "nurse", "day", "duties", "weight"},
+    "counts": {"label", *_PERIODS},
+    "runs": {"label", *_PERIODS, "open_start", "open_end"},
+    "patterns": {"label", "nurses", "steps", "weight", "starts"},
+}
+_TYPES = {str: "text", int: "a whole number", list: "a list", dict: "an object", bool: "true or false"}
+
+
+def loads(text: str, file: File | None = None) -> Instance:
+    """An instance from JSON text. `file` is for messages."""
+    with Cursor(file):
+        try:
+            return _instance(json.loads(text, object_pairs_hook=_no_repeats, parse_float=_whole_float))
+        except json.JSONDecodeError as error:
+            cause = "the file ends early; is it cut short?" if error.pos >= len(text.rstrip()) else error.msg
+            raise InputError(f"not valid JSON: {cause}", place=f"line {error.lineno}") from None
+        except RecursionError:
+            raise TooLargeError("the JSON is nested too deeply") from None
+        except KeyError as error:
+            raise InputError(f"the key {error} is missing") from None
+        except InputError:
+            raise
+        except ValueError:  # Python's limit on the digits of an integer
+            raise TooLargeError("a number has too many digits") from None
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> Object:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise InputError(f"the key {quote(Counter(k for k, _ in pairs).most_common(1)[0][0])} comes twice")
+    return fields
+
+
+def _whole_float(text: str) -> float:
+    return int(number) if (number := float(text)).is_integer() else number
+
+
+def _typed(value: object, kind: type[T]) -> T:
+    if type(value) is not kind:
+        raise InputError(f"expected {_TYPES[kind]}, found {quote(value)}")
+    return value
+
+
+def _text(value: object) -> str:
+    if not _typed(value, str).isascii() and any("\ud800" <= c <= "\udfff" for c in str(value)):
+        raise InputError(f"{quote(value)} is not valid Unicode")
+    return str(value)
+
+
+def _integer(value: object) -> int:
+    return _typed(value, int)
+
+
+def _each(value: object, read: Callable[[Any], T]) -> tuple[T, ...]:
+    return tuple(map(read, _typed(value, list)))
+
+
+def _known(fields: Object, keys: set[str]) -> Object:
+    if not keys.issuperset(_typed(fields, dict)):
+        unknown = next(key for key in fields if key not in keys)
+        raise InputError(f"the key {quote(unknown)} is not supported (known: {', '.join(sorted(keys))})")
+    return fields
+
+
+def _weight(value: object) -> Weight:
+    if type(value) is not int and value != "hard":
+        raise InputError(f'a weight is a whole number or "hard", not {quote(value)}')
+    return value if isinstance(value, int) else HARD
+
+
+def _penalty(value: object) -> Penalty:
+    return _each(value, _weight) if type(value) is list else _weight(value)
+
+
+def _duty(value: Any) -> Duty:
+    if type(value) is not dict:
+        return Duty(_text(value))
+    return Duty(_text(_known(value, {"shift", "skill"})["shift"]), _text(value["skill"]))
+
+
+def _instance(top: Any) -> Instance:
+    if type(top) is not dict or top.get("format") != FORMAT:
+        raise InputError(f'this JSON is not an instance: it lacks "format": "{FORMAT}"')
+    if top["version"] != VERSION:
+        raise InputError(f"this is version {quote(top['version'])} of the format, and nrp reads {VERSION}")
+    _known(top, _TOP.union(KINDS))
+
+    def part(key: str, read: Callable[[Any], T], default: object = None) -> T:
+        try:
+            return read(top[key] if default is None else top.get(key, default))
+        except InputError as error:
+            raise InputError(error.cause, place=f'"{key}"') from None
+
+    days = part("days", _integer)
+    nurses = part("nurses", lambda value: _each(value, _text))
+    duties = (Duty(), *part("duties", lambda value: _each(value, _duty)))
+    check_size(len(nurses), days, len(duties))
+    reader = _Reader(nurses, duties)
+    return Instance(
+        part("name", _text, "instance"),
+        days,
+        nurses,
+        duties,
+        reader.rules(top, "covers", reader.cover),
+        reader.rules(top, "preferences", reader.preference),
+        reader.rules(top, "counts", reader.count),
+        reader.rules(top, "runs", reader.run),
+        reader.rules(top, "patterns", reader.pattern),
+        part("history", reader.history, {}),
+        part("first_weekday", lambda value: weekday(_text(value)), "Monday"),
+        part("source", lambda value: {_text(k): _text(v) for k, v in _typed(value, dict).items()}, {}),
+    )
+
+
+class _Reader:
+    def __init__(self, nurses: Iterable[str], duties: Iterable[Duty]) -> None:
+        self.nurse_numbers = numbered("nurse", nurses)
+        self.duty_numbers = numbered("duty", (duty.name for duty in duties))
+        self.everyone = tuple(self.nurse_numbers.values())
+        self.everything = frozenset(self.duty_numbers.values())
+        self.shared: dict[Any, Any] = {}
+        self.readers: dict[str, Callable[[Any], Any]] = {
+            **dict.fromkeys(("min", "max", "history"), _integer),
+            **dict.fromkeys(("open_start", "open_end"), lambda value: _typed(value, bool)),
+            **dict.fromkeys(("days", "starts"), lambda value: _each(value, _integer)),
+            **dict.fromkeys(("under", "over"), _penalty),
+            "label": _text,
+            "weight": _weight,
+            "day": lambda value: None if value == "all" else _integer(value),
+            "nurse": self.nurse,
+            "nurses": lambda value: _each(value, self.nurse),
+            "duties": self.duties,
+            "steps": lambda value: _each(value, self.duties),
+            "worth": self.worth,
+            "spans": lambda value: _each(value, lambda span: _each(span, self.span_day)),
+        }
+
+    def share(self, value: T) -> T:
+        """Equal sets, prices and periods become one object."""
+        shared: T = self.shared.setdefault(value, value)
+        return shared
+
+    def nurse(self, name: object) -> int:
+        return self.nurse_numbers[_typed(name, str)]
+
+    def duty(self, name: object) -> int:
+        return self.duty_numbers[_typed(name, str)]
+
+    def duties(self, value: Any) -> Duties:
+        if type(value) is dict:
+            return self.share(self.everything - self.duties(_known(value, {"not"})["not"]))
+        return self.share(frozenset(map(self.duty, value if type(value) is list else [value])))
+
+    def worth(self, value: object) -> tuple[int, ...]:
+        weights = {self.duty(name): _integer(weight) for name, weight in _typed(value, dict).items()}
+        return tuple(weights.get(duty, 0) for duty in range(len(self.everything)))
+
+    def span_day(self, value: Any) -> tuple[int, Duties | None]:
+        if type(value) is dict:
+            return _integer(_known(value, {"day", "duties"})["day"]), self.duties(value["duties"])
+        return _integer(value), None
+
+    def history(self, value: object) -> tuple[tuple[int, ...], ...]:
+        rows = {self.nurse(name): _each(row, self.duty) for name, row in _typed(value, dict).items()}
+        return tuple(rows.get(nurse, ()) for nurse in self.everyone) if rows else ()
+
+    def rules(self, top: Object, kind: str, make: Callable[[Object], T]) -> tuple[T, ...]:
+        rules: list[T] = []
+        keys, readers = _KEYS[kind], self.readers
+        common: Object = {}
+        try:
+            for group in _typed(top.get(kind, []), list):
+                common = {"label": kind[:-1]}
+                each = _typed(_typed(group, dict).pop("each", [{}]), list)
+                common |= {key: readers[key](value) for key, value in _known(group, keys).items()}
+                for own in each:
+                    fields = common.copy()
+                    for key, value in _known(own, keys).items():
+                        fields[key] = readers[key](value)
+                    rules.append(make(fields))
+        except (InputError, KeyError) as error:
+            cause = error.cause if isinstance(error, InputError) else f"the key {error} is missing"
+            raise InputError(cause, place=f"{kind[:-1]} rule {len(rules) + 1}") from None
+        return tuple(rules)
+
+    def price(self, fields: Object) -> Price:
+        key = fields.get("min", 0), fields.get("max"), fields.get("under"), fields.get("over")
+        price: Price = self.shared.get(key) or self.shared.setdefault(key, Price(*key))
+        return price
+
+    def periods(self, fields: Object) -> Periods:
+        if "worth" in fields:
+            if "duties" in fields or "spans" in fields:
+                raise InputError('"worth" goes with neither "duties" nor "spans"')
+            return self.share(Daily(fields["worth"], fields.get("days")))
+        usual = fields["duties"]
+        if "spans" not in fields:
+            return self.share(Daily.of(usual, len(self.everything), fields.get("days")))
+        if "days" in fields:
+            raise InputError('give "days" or "spans", not both')
+        spans = (tuple((day, usual if own is None else own) for day, own in span) for span in fields["spans"])
+        return self.share(Spans(tuple(spans)))
+
+    def cover(self, fields: Object) -> Cover:
+        if fields["day"] is None:
+            raise InputError("a cover rule is for one day")
+        return Cover(fields["label"], fields["day"], fields["duties"], self.price(fields))
+
+    def preference(self, fields: Object) -> Preference:
+        return Preference(fields["label"], fields["nurse"], fields["day"], fields["duties"], fields["weight"])
+
+    def count(self, fields: Object) -> Count:
+        nurses = fields.get("nurses", self.everyone)
+        return Count(
+            fields["label"], nurses, self.periods(fields), self.price(fields), fields.get("history", 0)
+        )
+
+    def run(self, fields: Object) -> Run:
+        own = {key: fields[key] for key in (*_LIMITS, "open_start", "open_end", "history") if key in fields}
+        return Run(fields["label"], fields.get("nurses", self.everyone), self.periods(fields), **own)
+
+    def pattern(self, fields: Object) -> Pattern:
+        nurses = fields.get("nurses", self.everyone)
+        return Pattern(fields["label"], nurses, fields["steps"], fields["weight"], fields.get("starts"))

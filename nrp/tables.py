@@ -1,0 +1,119 @@
+"""Text files and CSV tables as people save them, and CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from nrp.errors import InputError, TooLargeError
+
+File: TypeAlias = str | PathLike[str]
+
+MAX_BYTES = 200_000_000
+_SEPARATORS = "\t;|,"  # of two that fit alike the earlier wins, since commas also occur in numbers
+_FORMULA = re.compile(r"'*(?:[=+@\t\r]|-.)", re.DOTALL)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def read_bytes(path: File) -> bytes:
+    try:
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise TooLargeError(f"the file is over the limit of {MAX_BYTES // 10**6} MB", path)
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(error.strerror or "the file cannot be read", path) from None
+
+
+def decode(data: bytes, file: File | None = None) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError("this is not UTF-8 text; save the file as UTF-8", file, f"line {line}") from None
+
+
+def read_text(path: File) -> str:
+    """A UTF-8 file, with its line endings as they are."""
+    return decode(read_bytes(path), path)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def split_rows(text: str, file: File | None = None) -> tuple[list[Row], str]:
+    """The rows that hold anything, with their cells trimmed, and the separator that was found."""
+
+    def fit(separator: str) -> int:
+        lines = islice(io.StringIO(text, newline=None), 50)
+        widths = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in lines)
+        return max((rows for width, rows in widths.items() if width), default=0)
+
+    separator = max(_SEPARATORS, key=fit)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [Row(reader.line_num, [_unguard(cell.strip()) for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise InputError(str(error), file, f"line {reader.line_num}") from None
+    return [row for row in rows if any(row.cells) and row.cells[0].lower() != "sep="], separator
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every row has as many cells as the header."""
+
+    file: File
+    header: list[str]
+    rows: list[Row]
+    separator: str
+
+    def number(self, cell: str, line: int) -> float | None:
+        """A cell as a number, with a decimal point or comma. An empty cell, ?, NA or NaN is None."""
+        if cell.lower() in ("", "?", "na", "n/a", "#n/a", "nan", "null", "none"):
+            return None
+        if self.separator != ";" and _GROUPED.fullmatch(cell):
+            cause = f"{cell!r} may have a decimal comma or a thousands separator; use a point or neither"
+            raise InputError(cause, self.file, f"line {line}")
+        try:
+            return float(cell.replace(",", ".").replace("−", "-"))
+        except ValueError:
+            raise InputError(f"{cell!r} is not a number", self.file, f"line {line}") from None
+
+
+def read_table(path: File) -> Table:
+    """A CSV table with a header. Titles above it, empty rows and empty columns are passed over."""
+    rows, separator = split_rows(read_text(path), path)
+    if not rows:
+        raise InputError("the file is empty", path)
+    filled = [sum(map(bool, row.cells)) for row in rows[:50]]
+    rows = rows[next(i for i, n in enumerate(filled) if n >= max(max(filled) - 1, min(2, max(filled)))) :]
+    used = sorted({i for row in rows for i, cell in enumerate(row.cells) if cell})
+    width = len(rows[0].cells)
+    for line, cells in rows:
+        if len(cells) < min(width, used[-1] + 1) or any(cells[width:]):
+            raise InputError(f"{len(cells)} cells under a header of {width}", path, f"line {line}")
+    header, *body = (Row(line, [cells[i] for i in used]) for line, cells in rows)
+    return Table(path, header.cells, body, separator)
+
+
+def guard(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which our readers take off."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def write_csv(path: File, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows, the header among them. None and NaN become empty cells."""
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        cells = ([None if isinstance(c, float) and c != c else guard(c) for c in row] for row in rows)
+        csv.writer(file, lineterminator="\n").writerows(cells)
