@@ -1,5 +1,6 @@
 """Instances, their rules, and the evaluator that prices a roster."""
 
+from nrp.problem.builder import Builder
 from nrp.problem.evaluate import Score, Violation, as_roster, evaluate
 from nrp.problem.instance import WEEKDAYS, Duty, Instance, Roster
 from nrp.problem.rules import (
@@ -26,6 +27,7 @@ __all__ = [
     "FREE",
     "HARD",
     "WEEKDAYS",
+    "Builder",
     "Count",
     "Cover",
     "Daily",

@@ -1,0 +1,67 @@
+"""Named sets of features, each with its measured cost.
+
+A set's module has `VERSION` (raised whenever its values change), `warm_up()` (imports and compilation,
+outside the clock) and `extract(instance)`. One that also takes DIMACS files has `extract_formula(formula)`.
+"""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from nrp.errors import InputError
+
+if TYPE_CHECKING:
+    from nrp.formats.dimacs import Formula
+    from nrp.problem import Instance
+
+__all__ = ["FEATURE_SETS", "Measurement", "measure", "measure_formula", "version", "warm_up"]
+
+FEATURE_SETS = ("nrp", "sat", "sat10", "satzilla", "structure", "probe")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A value is None where the feature is not defined. The time excludes imports and compilation."""
+
+    values: dict[str, float | None]
+    cpu_seconds: float
+
+
+def load(name: str) -> ModuleType:
+    if name not in FEATURE_SETS:
+        raise InputError(f"there is no feature set {name!r}; choose from {', '.join(FEATURE_SETS)}")
+    return import_module(f"nrp.features.{name}")
+
+
+def version(name: str) -> int:
+    return int(load(name).VERSION)
+
+
+@cache
+def warm_up(name: str) -> None:
+    load(name).warm_up()
+
+
+def measure(instance: "Instance", name: str) -> Measurement:
+    """The features of one set."""
+    return _timed(name, lambda: load(name).extract(instance))
+
+
+def measure_formula(formula: "Formula", name: str) -> Measurement:
+    if not hasattr(load(name), "extract_formula"):
+        raise InputError(f"the {name} features need a rostering instance; use sat, sat10 or satzilla")
+    return _timed(name, lambda: load(name).extract_formula(formula))
+
+
+def _timed(name: str, extract: Callable[[], Mapping[str, float | None]]) -> Measurement:
+    warm_up(name)
+    began = time.process_time()
+    found = extract()
+    seconds = time.process_time() - began
+    values = {key: None if x is None or not math.isfinite(x) else float(x) for key, x in found.items()}
+    return Measurement(values, seconds)

@@ -1,0 +1,103 @@
+"""Reading a family from TOML, with overrides."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+from nrp.errors import InputError, TooLargeError
+from nrp.generators.family import GENERATORS, Family, load_generator
+from nrp.generators.parameters import Parameter, Range
+from nrp.tables import read_text
+
+_FOLDER = Path(__file__).with_name("families")
+FAMILIES = ("paper", "broad", "ward", "ward-cq")
+MAX_BYTES = 100_000
+
+
+def load_family(
+    family: str | PathLike[str] = "paper", overrides: Mapping[str, object] | None = None
+) -> Family:
+    """A built-in family or a TOML file. `overrides` maps keys to numbers, pairs or text such as "2..4"."""
+    built_in = isinstance(family, str) and family.strip().lower() in FAMILIES
+    path = _FOLDER / f"{str(family).strip().lower()}.toml" if built_in else Path(family)
+    if not path.is_file():
+        raise InputError(f"there is no family {str(family)!r}; give {', '.join(FAMILIES)} or a TOML file")
+    name, generator, ranges = _read(path)
+    module = load_generator(generator)
+    _apply(ranges, _tidy(overrides or {}, None), module.PARAMETERS, None)
+    try:
+        for key, parameter in module.PARAMETERS.items():
+            if key not in ranges and parameter.instead not in ranges:
+                raise InputError(
+                    f'{key} is missing; set it, or inherit it with a line such as base = "paper"'
+                )
+        module.check(ranges)
+    except InputError as error:
+        raise type(error)(error.cause, f"family {name}" if built_in else path) from None
+    return Family(name, generator, ranges)
+
+
+def _read(path: Path) -> tuple[str, str, dict[str, Range]]:
+    if path.stat().st_size > MAX_BYTES:
+        raise TooLargeError(f"a family's file may have {MAX_BYTES:,} bytes", path)
+    try:
+        table = _tidy(tomllib.loads(read_text(path)), path)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid TOML: {error}", path) from None
+    if not table:
+        raise InputError("the file sets nothing", path)
+    name = table.pop("name", path.stem)
+    if not isinstance(name, str) or not name.strip():
+        raise InputError("must be text in quotes", path, "name")
+    if "base" in table:
+        _, generator, ranges = _read(_FOLDER / f"{_choice(table, 'base', FAMILIES, path)}.toml")
+    else:
+        generator, ranges = _choice({"generator": "simple"} | table, "generator", GENERATORS, path), {}
+    if "generator" in table and _choice(table, "generator", GENERATORS, path) != generator:
+        raise InputError(f"the base family uses {generator!r}", path, "generator")
+    _apply(ranges, table, load_generator(generator).PARAMETERS, path)
+    return name.strip(), generator, ranges
+
+
+def _choice(table: dict[str, object], key: str, choices: tuple[str, ...], path: Path) -> str:
+    value = str(table.pop(key)).strip().lower()
+    if value not in choices:
+        raise InputError(f"must be one of {', '.join(choices)}, not {value!r:.60}", path, key)
+    return value
+
+
+def _tidy(table: Mapping[str, object], path: Path | None) -> dict[str, object]:
+    """Keys in lower case and with underscores, however they were typed."""
+    tidy: dict[str, object] = {}
+    for typed, value in table.items():
+        key = re.sub(r"[-\s]+", "_", typed.strip().lower())
+        if key in tidy:
+            raise InputError(f"{key} is set twice", path)
+        if isinstance(value, dict):
+            raise InputError("a family has no tables, only lines such as nurses = [6, 10]", path, typed)
+        tidy[key] = value
+    return tidy
+
+
+def _apply(
+    ranges: dict[str, Range], table: dict[str, object], known: Mapping[str, Parameter], path: Path | None
+) -> None:
+    for key, value in table.items():
+        place = key if path else f"--set {key}"
+        if key not in known:
+            close = difflib.get_close_matches(key, known, 1)
+            hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
+            raise InputError(f"this family has no such key; {hint}", path, place)
+        parameter = known[key]
+        if parameter.instead in table:
+            raise InputError(f"set either {key} or {parameter.instead}, not both", path, place)
+        try:
+            ranges[key] = parameter.parse(value)
+        except InputError as error:
+            raise type(error)(error.cause, path, place) from None
+        ranges.pop(parameter.instead or "", None)
