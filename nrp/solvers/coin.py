@@ -1,0 +1,184 @@
+"""Runs the CBC program that comes with PuLP on a linear model.
+
+We write its input and read its log ourselves. PuLP's own call takes longer than a small solve, calls a
+run that stopped at a limit optimal, gives no bound, fails on a space in a path and leaves cbc running
+when we are killed.
+"""
+
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from nrp.encodings.linear import LinearModel
+from nrp.encodings.linear_files import mps_text, variable_names
+from nrp.errors import NrpError
+from nrp.processes import describe_exit, guarded, read_within
+from nrp.solvers.job import Job
+from nrp.solvers.linear import accept_optimum, must_end
+
+# Costs are whole, which CBC cannot see where a priced variable is continuous.
+COMMON = ("-increment", "0.999", "-ratioGap", "0", "-allowableGap", "0")
+POLL = 0.05
+GRACE = 0.7  # seconds from asking cbc to stop to killing it, or 7% of the time limit if that is more
+PATIENCE = 3.0  # the same after Ctrl-C, when the roster matters more than the clock
+
+_NUMBER = r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)"
+_BOUND = re.compile(rf"(?:^Continuous objective value is|^Cbc0013I.* to|best possible) {_NUMBER}")
+_COST = re.compile(rf"^Cbc00(?:04|12|16)I Integer solution of {_NUMBER}")
+_NODES = re.compile(r"(?:^Cbc0010I After|^Enumerated nodes:) +(\d+)")
+
+
+@cache
+def program() -> str:
+    import pulp
+
+    path: str = pulp.PULP_CBC_CMD.pulp_cbc_path
+    return path
+
+
+def run_cbc(job: Job, model: LinearModel, settings: Sequence[str] = ()) -> None:
+    """Solve the model, and report to the job. Its work is branch-and-bound nodes."""
+    job.work = 0
+    seed = str(job.seed % (2**31 - 1) + 1)  # 0 would mean the time of day
+    options = [*COMMON, *settings, "-randomCbcSeed", seed, "-randomSeed", seed]
+    start = None
+    if job.roster is not None:  # cbc needs a value for every integer variable
+        start = _Call(job).run(model.fixed(job.roster), options, None)
+    if job.jobs > 1:
+        options += ["-threads", str(100 + min(job.jobs, 99))]  # 100 more asks for a repeatable search
+    if job.work_limit is not None:
+        options += ["-maxNodes", str(min(job.work_limit, 2**31 - 1))]
+    call = _Search(job)
+    solution = call.run(model, options, start)
+    if solution is not None:
+        job.offer(model.roster(solution))
+    call.conclude()
+
+
+class _Call:
+    """One cbc process, kept to the job's clock. CBC looks at its own limit only now and then."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.verdict = ""  # the first line of the solution file
+        self.cut_short = False  # cbc may then take an unfinished LP for an infeasible one
+        self._started = 0.0
+        self._spent = 0.0  # cbc's CPU time, which the job's clock gets only when cbc has ended
+
+    def hear(self, line: str) -> None:
+        """A line of the log."""
+
+    @property
+    def elapsed(self) -> float:
+        return self.job.elapsed + self._spent
+
+    def run(
+        self, model: LinearModel, options: list[str], start: NDArray[np.float64] | None
+    ) -> NDArray[np.float64] | None:
+        """The values of the best integer solution, if cbc gave one."""
+        job = self.job
+        with TemporaryDirectory(prefix="nrp-cbc-") as name:
+            folder = Path(name)
+            with (folder / "model.mps").open("w") as file:
+                for piece in mps_text(model):
+                    if must_end(job):
+                        return None
+                    file.write(piece)
+            args = [program(), "model.mps", *options]
+            if start is not None:
+                named = enumerate(zip(variable_names(model), start.round().tolist(), strict=True))
+                lines = (f"{i} {name} {value}\n" for i, (name, value) in named if model.integer[i])
+                (folder / "start.txt").write_text("".join(lines))
+                args += ["-mipStart", "start.txt"]
+            if job.time_limit is not None:
+                mode = "cpu" if job.clock == "cpu" else "elapsed"
+                args += ["-timeMode", mode, "-seconds", f"{max(job.remaining, 0.001):.3f}"]
+            args += ["-solve", "-solution", "solution.txt"]
+            with guarded(args, folder, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as cbc:
+                return self._read(folder / "solution.txt", len(model.cost)) if self._follow(cbc) else None
+
+    def _follow(self, cbc: "subprocess.Popen[bytes]") -> bool:
+        """Read the log to its end. False if cbc must be killed, or did not survive being stopped."""
+        assert cbc.stdout
+        job, limit = self.job, self.job.time_limit or inf
+        grace = max(GRACE, 0.07 * (job.time_limit or 0))
+        pending, last, asked = b"", "", inf
+        while True:
+            try:
+                data = read_within(cbc.stdout.fileno(), POLL)
+                if data == b"":
+                    break
+                *lines, pending = (pending + (data or b"")).split(b"\n")
+                if job.clock == "cpu":
+                    with suppress(psutil.Error):
+                        self._spent = sum(psutil.Process(cbc.pid).cpu_times()[:2])
+                self.cut_short |= self.elapsed >= limit
+                for line in filter(None, lines):
+                    last = line.decode(errors="replace").rstrip()
+                    self.hear(last)
+            except KeyboardInterrupt:
+                if job.interrupted:
+                    raise
+                job.interrupted = True
+            if asked == inf and (job.interrupted or job.proved or self.elapsed >= limit + grace / 4):
+                self.cut_short, asked = True, time.monotonic()
+                cbc.send_signal(signal.SIGINT)
+            if self.elapsed > limit + grace or (job.interrupted and time.monotonic() > asked + PATIENCE):
+                self._spent = 0
+                return False
+        code, self._spent = cbc.wait(), 0
+        self.cut_short |= job.remaining <= 0
+        if code and not self.cut_short:
+            raise NrpError(f"cbc ended with {describe_exit(code)} after the line: {last}")
+        return not code
+
+    def _read(self, path: Path, size: int) -> NDArray[np.float64] | None:
+        if not path.exists():
+            if self.cut_short:
+                return None
+            raise NrpError(f"cbc wrote no solution file in {path.parent}; is the disk full?")
+        self.verdict, *lines = path.read_text().replace("**", "").splitlines()
+        if not self.verdict.startswith(("Optimal", "Stopped")) or "no integer solution" in self.verdict:
+            return None
+        values = np.zeros(size)
+        for number, _, value, _ in map(str.split, lines):
+            values[int(number)] = float(value)
+        return values
+
+
+class _Search(_Call):
+    """The call whose bounds, nodes and verdict are the job's."""
+
+    _incumbent = inf
+
+    def hear(self, line: str) -> None:
+        job = self.job
+        if found := _NODES.search(line):
+            job.work = int(found[1])
+        # A search that was stopped at the root may print the value of an unfinished LP.
+        trusted = not (line.startswith("Cbc0005I") and line.rpartition(" and ")[2].startswith("0 nodes"))
+        if (found := _BOUND.search(line)) and trusted and not self.cut_short and float(found[1]) < 1e40:
+            bound = float(found[1])
+            job.raise_bound(min(bound - 1e-5 * abs(bound), self._incumbent))  # the log keeps six digits
+        elif found := _COST.search(line):
+            self._incumbent = float(found[1])
+
+    def conclude(self) -> None:
+        job = self.job
+        if self.cut_short or self.verdict.startswith("Stopped on time"):
+            job.timed_out = not job.interrupted
+        elif self.verdict.startswith("Optimal"):
+            accept_optimum(job, float(self.verdict.split()[-1]))
+        elif self.verdict.startswith(("Infeasible", "Integer infeasible")):
+            job.infeasible = True
