@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from nrp.models import NothingToFitError, Sample, cross_validate
+from nrp.models.classify import auc, classify
+from nrp.models.explain import effect, importance, project, smallest
+from nrp.models.rules import find_rules
+from nrp.models.trust import intervals, noise, outside
+from tests.models.test_validate import table
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    x, rng = table(900, 6)
+    x["near_f0"] = x.f0 + 0.3 * rng.normal(size=900)
+    return cross_validate(x, 2 * x.f0 - x.f1**2 + 0.5 * rng.normal(size=900))
+
+
+def test_importance_groups_twins_and_finds_the_causes(fitted):
+    found = importance(fitted)
+    assert list(found.feature[:2]) == ["f0", "f1"]
+    assert found.others[0] == ["near_f0"]
+    assert found.importance[0] == pytest.approx(2 * 4 / 6.25, rel=0.2)  # twice its share of the variance
+    assert found.importance[2:].abs().max() < 0.01
+
+
+def test_the_effect_curve_has_the_planted_shape(fitted):
+    curve = effect(fitted, "f1", [])[1:-1]
+    assert np.ptp(curve.effect + curve.value**2) < 0.25
+
+
+def test_the_smallest_set_is_the_planted_one(fitted):
+    found = smallest(fitted.sample, "linear")
+    assert found.features == ("f0", "f1")
+    assert found.r2_cv > fitted.r2_cv - 0.02
+
+
+def test_the_map_runs_from_easy_to_hard(fitted):
+    points = project(fitted.sample, fitted.sample.x)
+    assert np.corrcoef(points[:, 0], fitted.sample.y)[0, 1] > 0.7
+    assert abs(np.corrcoef(*points.T)[0, 1]) < 1e-6
+
+
+def test_rules_find_a_planted_corner_and_nothing_in_noise():
+    x, rng = table(600)
+    hard = ((x.f1 > 0.25) & (x.f3 < 0)).to_numpy()
+    sample = Sample.of(x, hard)
+    rule = find_rules(sample, hard)[0]
+    test = sample.folds(3, 0)[0]
+    covered = x[test].eval(rule.text.replace("≥", ">=").replace("≤", "<="))
+    assert (rule.covers, rule.precision) == (covered.sum(), hard[test][covered].mean())
+    assert rule.precision > 0.85
+    assert rule.recall > 0.8
+    assert find_rules(sample, rng.permutation(hard)) == []
+
+
+def test_the_classifier_is_calibrated_and_falls_to_chance_when_shuffled(fitted):
+    hard = fitted.sample.y > 1
+    result = classify(fitted, hard)
+    assert result.auc == pytest.approx(roc_auc_score(hard, result.chance))
+    assert result.auc > 0.95
+    assert (result.calibration().stated - result.calibration().observed).abs().max() < 0.08
+    y = np.random.default_rng(1).permutation(fitted.sample.y)
+    assert classify(cross_validate(pd.DataFrame(fitted.sample.x), y), y > 1).auc < 0.56
+    with pytest.raises(NothingToFitError, match="0 of 900"):
+        classify(fitted, fitted.sample.y > 99)
+
+
+def test_auc_counts_ties_as_half():
+    assert auc(np.array([True, False, False]), np.array([1.0, 1.0, 0.0])) == 0.75
+
+
+@pytest.mark.parametrize("cap", [np.inf, 1.0])
+def test_intervals_cover_nine_in_ten_fresh_rows(cap):
+    x, rng = table(4000, 3)
+    y = (x.f0 + 0.3 * np.exp(x.f0 / 2) * rng.standard_t(4, size=4000)).to_numpy()
+    result = cross_validate(x[:1000], y[:1000], censored=y[:1000] > cap, cap=cap)
+    low, high = intervals(result.sample, result.held_out, result.model(x[1000:].to_numpy()))
+    seen = np.minimum(y[1000:], cap)
+    assert 0.87 < np.mean((low <= seen) & (seen <= high)) < 0.93
+
+
+def test_outside_flags_strangers_and_few_fresh_rows():
+    x, rng = table(1000, 3)
+    x["twin"], x["size"] = x.f0 + 0.2 * rng.normal(size=1000), 6.0
+    names, known = tuple(x), x[:500].to_numpy()
+    assert sum(map(bool, outside(names, known, x[500:].to_numpy()))) <= 5
+    larger, mixed = outside(names, known, np.array([[0, 0, 0, 0, 20.0], [2.5, 0, 0, -2.5, 6]]))
+    assert larger == ["size is 20 (studied: 6 to 6)"]
+    assert "combines" in mixed[0]
+
+
+def test_noise_recovers_planted_variances():
+    rng = np.random.default_rng(0)
+    instance = np.repeat(np.arange(3000), 4)
+    found = noise(pd.Series(rng.normal(size=3000)[instance] + 2 * rng.normal(size=12000), instance))
+    assert (found.instance_variance, found.chance_variance) == pytest.approx((1, 4), rel=0.1)
+    assert (found.ceiling, found.ceiling_one_run) == pytest.approx((0.5, 0.2), abs=0.03)
+    assert noise(pd.Series([1.0, 2.0, 3.0])) is None

@@ -1,0 +1,155 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import optimize, stats
+
+from nrp.models import MODELS, NothingToFitError, Sample, cross_validate, eliminate, train
+from nrp.models.kernels import ridge_with_products
+from nrp.models.linear import coefficients, fit_linear
+from nrp.models.validate import best_single
+
+
+def table(rows=200, columns=5, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(rng.normal(size=(rows, columns)), columns=[f"f{j}" for j in range(columns)]), rng
+
+
+def test_elimination_says_which_and_why():
+    x, rng = table(columns=2)
+    x = x.assign(flat=0.1, twin=-3 * x.f0 + 0.01 * rng.normal(size=200), total=x.f0 + x.f1, unknown=np.nan)
+    found = eliminate(x.to_numpy(), list(x))
+    assert found.kept == ("f0", "f1")
+    assert found.dropped == {
+        "flat": "constant",
+        "twin": "correlated with f0 (r = -1.000)",
+        "total": "a linear combination of earlier features",
+        "unknown": "never known",
+    }
+
+
+def test_plain_fit_and_its_folds_equal_statsmodels():
+    x, rng = table()
+    y = (x.f0 - 2 * x.f3 + rng.normal(size=200)).to_numpy()
+    result = cross_validate(x, y, "plain")
+    design = sm.add_constant(x.to_numpy())
+    assert result.r2_train == pytest.approx(sm.OLS(y, design).fit().rsquared)
+    for test, _ in result.folds:
+        assert result.held_out[test] == pytest.approx(
+            sm.OLS(y[~test], design[~test]).fit().predict(design[test])
+        )
+
+
+def test_the_planted_product_is_selected_and_its_interval_holds_the_truth():
+    x, rng = table(400, 8)
+    y = (3 * x.f1 * x.f4 + x.f0 + 0.3 * rng.normal(size=400)).to_numpy()
+    result = cross_validate(x, y)
+    kept = result.model.elimination
+    terms = coefficients(result.model.predictor, kept(x.to_numpy()), result.sample.censored, kept.kept)
+    assert terms.term[9] == "f1 × f4"
+    assert (terms.coefficient[10:].abs() < 0.1).all()
+    assert terms.low[9] < 3 * x.f1.std(ddof=0) * x.f4.std(ddof=0) < terms.high[9]
+    assert result.r2_cv > 0.95 > 0.3 > cross_validate(x, y, "plain").r2_cv
+
+
+def test_a_far_held_out_row_does_not_blow_up_on_a_product():
+    x, rng = table(300)
+    y = (x.f1 * x.f2 + x.f0 + 0.1 * rng.normal(size=300)).to_numpy()
+    x.loc[0, ["f1", "f2"]] = 40  # unclipped, its product alone would miss by 1600
+    result = cross_validate(x, y)
+    assert abs(result.held_out[0]) < 3 * np.ptp(y)
+
+
+def test_censored_fit_is_the_tobit_maximum_likelihood():
+    x, rng = table(300, 2)
+    z = x.to_numpy()
+    y = np.minimum(z @ [2, -1] + rng.normal(size=300), 0.5)
+    censored = y == 0.5
+
+    def loss(p):
+        mean, deviation = p[0] + z @ p[1:3], np.exp(p[3])
+        return -np.where(
+            censored, stats.norm.logsf(y, mean, deviation), stats.norm.logpdf(y, mean, deviation)
+        ).sum()
+
+    expected = optimize.minimize(loss, np.zeros(4)).x[:3]
+    assert fit_linear(z, y, censored, products=False).weights == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("model", ["linear", "auto"])
+def test_censoring_beats_pretending_that_runs_finished(model):
+    x, rng = table(150, 3)
+    truth = (2 * x.f0 + x.f1 + 0.3 * rng.normal(size=150)).to_numpy()
+    censored = truth > 1
+
+    def error(flags):
+        fitted = train(Sample.of(x, truth, censored=flags, cap=1), model)
+        return np.mean((fitted(x.to_numpy()) - truth)[censored] ** 2)
+
+    assert error(censored) < error(None) / 3
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_shuffled_targets_fall_to_chance(model):
+    x, rng = table(150, 12)
+    y = (x.f0 * x.f1 + 2 * x.f2).to_numpy()
+    assert cross_validate(x, y, model, folds=3).r2_cv > 0.6
+    assert cross_validate(x, rng.permutation(y), model, folds=3).r2_cv < 0.05
+
+
+def test_relatives_share_a_fold_so_nothing_is_learnt_by_heart():
+    x, rng = table(40, 6)
+    groups = np.repeat(np.arange(40), 4)
+    x, y = x.iloc[groups] + 0.01 * rng.normal(size=(160, 6)), rng.normal(size=40)[groups]
+    assert cross_validate(x, y, "auto", folds=3).r2_cv > 0.5
+    result = cross_validate(x, y, "auto", folds=3, groups=groups)
+    assert result.r2_cv < 0.1
+    assert all(not set(groups[test]) & set(groups[~test]) for test, _ in result.folds)
+
+
+def test_closed_form_held_out_predictions_equal_refitting():
+    x, _ = table(60, 3)
+    z, y = x.to_numpy(), x.f0.to_numpy() - x.f0.mean()
+    folds = Sample.of(x, y).folds(3, 0)
+    dot = z @ z.T / 3
+    kernel, test = 1 + dot + 0.1 * dot**2, folds[0]
+    dual = np.linalg.solve(kernel[~test][:, ~test] + 0.002 * np.eye(40), y[~test])
+    assert ridge_with_products(z, y, folds)[1][test] == pytest.approx(kernel[test][:, ~test] @ dual)
+
+
+def test_large_tables_use_boosting(monkeypatch):
+    monkeypatch.setattr("nrp.models.auto.KERNEL_ROWS", 100)
+    x, _ = table(300, 3)
+    model = train(Sample.of(x, x.f0 > 0), "auto")
+    assert model.blend["boosted trees"] > 0.8
+
+
+def test_more_features_than_rows_and_unknown_values():
+    x, rng = table(30, 80)
+    y = (x.f7 + 0.05 * rng.normal(size=30)).to_numpy()
+    x.iloc[::3, :5] = np.nan
+    x.iloc[0, 6] = np.inf
+    result = cross_validate(x, y, "plain")
+    assert best_single(result.sample)[0] == "f7"
+    assert np.isfinite(result.held_out).all()
+    assert cross_validate(x, y).r2_cv > 0.9
+
+
+@pytest.mark.parametrize("model", ["linear", "auto"])
+def test_a_target_that_is_constant_in_one_fold(model):
+    x, _ = table(24, 2)
+    assert np.isfinite(cross_validate(x, np.arange(24) == 3, model, folds=2).r2_cv)
+
+
+@pytest.mark.parametrize(
+    ("rows", "target", "scale", "cause"),
+    [
+        (10, None, 1, "only 10 independent"),
+        (30, 7.0, 1, "it is 7 on every"),
+        (30, None, 0, "no feature varies"),
+    ],
+)
+def test_what_cannot_be_fitted_is_explained(rows, target, scale, cause):
+    x, _ = table(rows)
+    with pytest.raises(NothingToFitError, match=cause):
+        cross_validate(x * scale, x.f0 if target is None else np.full(rows, target))
