@@ -13,7 +13,7 @@ from nrp.generators.parameters import Parameter, Range
 from nrp.tables import read_text
 
 _FOLDER = Path(__file__).with_name("families")
-FAMILIES = ("paper", "broad", "ward", "ward-cq")
+FAMILIES = ("paper", "broad", "ward", "ward-cq", "ward-wide")
 MAX_BYTES = 100_000
 
 

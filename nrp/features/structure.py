@@ -1,0 +1,213 @@
+"""`structure`: counts and closed formulas on any instance. Nothing is solved, and time grows linearly."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nrp.errors import TooLargeError
+from nrp.features.outline import Floats, Outline, first_weight
+from nrp.features.turnover import turnover
+from nrp.problem import Count, Cover, Instance, Run, Spans
+from nrp.problem.graph import nurse_graphs
+
+VERSION = 1
+
+Values = dict[str, float | None]
+
+
+def warm_up() -> None:
+    """Nothing to compile."""
+
+
+def extract(instance: Instance) -> Values:
+    outline = Outline(instance)
+    heads = _heads(outline)
+    return {
+        **_contracts(outline, heads),
+        **turnover(outline, heads),
+        **_availability(outline, heads),
+        **_requests(outline),
+        **_spread(outline),
+        **_weights(instance),
+        **_graphs(instance),
+        "n_nurses": outline.nurses,
+        "n_days": outline.days,
+        "n_shifts": len(instance.shifts),
+        "n_duties": len(instance.duties),
+        "log_choices": np.log(np.maximum(1, np.isfinite(outline.cost).sum(axis=2))).sum(),
+    }
+
+
+def _heads(outline: Outline) -> Floats:
+    """How many nurses work on each day, if cover is met as far as there are nurses."""
+    return np.minimum(outline.need.sum(axis=1), outline.nurses)
+
+
+def _over(amount: Floats | float) -> float:
+    return float(np.maximum(amount, 0).sum())
+
+
+def _ratio(above: float, below: float) -> float | None:
+    return above / below if below else None
+
+
+def _variation(amounts: Floats | NDArray[np.int64]) -> float:
+    return float(amounts.std() / amounts.mean()) if amounts.any() else 0.0
+
+
+def _contracts(outline: Outline, heads: Floats) -> Values:
+    limits, work, free = outline.assignments, outline.work_run, outline.free_run
+    demand = outline.need.sum()
+    room = np.minimum(outline.room.sum(axis=1), outline.nurses).sum()
+    terms = np.column_stack([limits.min, limits.max, work.min, work.max, free.min, free.max])
+    return {
+        "demand_above_contracts": _over(demand - limits.max.sum()),
+        "demand_below_contracts": _over(limits.min.sum() - room),
+        "contract_margin": _over(min(limits.max.sum() - demand, room - limits.min.sum())) / outline.nurses,
+        "contract_load": _ratio(demand, limits.max.sum()),
+        "working_share": heads.mean() / outline.nurses,
+        "weekend_shortfall": _weekend_shortfall(outline, heads),
+        "assignments_slack": (limits.max - limits.min).mean(),
+        "shortest_work_run": work.min.mean(),
+        "longest_work_run": work.max.mean(),
+        "work_run_slack": (work.max - work.min).mean(),
+        "shortest_free_run": free.min.mean(),
+        "longest_free_run": free.max.mean(),
+        "free_run_slack": (free.max - free.min).mean(),
+        "contract_kinds": len(set(map(tuple, terms.tolist()))),
+        "contract_variation": _variation(limits.max),
+        "cover_slack": (room - heads.sum()) / (outline.nurses * outline.days),
+    }
+
+
+def _weekend_shortfall(outline: Outline, heads: Floats) -> float:
+    """Assignments in weekends (any counted periods of several days) beyond what their caps allow."""
+    allowed = np.full(outline.nurses, np.inf)
+    days: set[int] = set()
+    seen: dict[int, float] = {}  # days in a period, for sets of periods that many rules share
+    for rule in outline.instance.counts:
+        spans, price = rule.periods, rule.price
+        if isinstance(spans, Spans) and spans.periods and price.max is not None and price.over != 0:
+            if id(spans) not in seen:
+                own = [day for period in spans.periods for day, _ in period]
+                days.update(own)
+                seen[id(spans)] = len(own) / len(spans.periods)
+            cap = max(0, price.max - rule.history) * seen[id(spans)]
+            np.minimum.at(allowed, list(rule.nurses), cap)
+    return _over(heads[list(days)].sum() - np.minimum(allowed, len(days)).sum())
+
+
+def _availability(outline: Outline, heads: Floats) -> Values:
+    need, limits = outline.need, outline.assignments
+    willing = outline.willing & (outline.room > 0)
+    keen = willing.any(axis=2)
+    spare = keen.sum(axis=0) - heads
+    by_duty = np.maximum(need - willing.sum(axis=0), 0).sum(axis=1)
+    allowed = np.isfinite(outline.cost[:, :, 1:])
+    own = keen.sum(axis=1)
+    share = outline.willing.mean(axis=0)
+    return {
+        "unwilling_forced": np.maximum(-spare, by_duty).sum(),
+        "unwilling_by_shift": by_duty.sum(),
+        "unwilling_expected": (need * (1 - share)).sum(),
+        "unwilling_share": 1 - share.mean(),
+        "unwilling_days_share": 1 - keen.mean(),
+        "barred_share": 1 - allowed.mean(),
+        "barred_shortfall": _over(need - allowed.sum(axis=0)),
+        "spare_nurses_mean": spare.mean(),
+        "spare_nurses_deviation": spare.std(),
+        "tight_days": (spare <= 0).sum(),
+        "demand_above_willing": _over(need.sum() - np.minimum(limits.max, own).sum()),
+        "willing_below_minimum": _over(limits.min - own),
+        "willing_below_fair_share": _over(np.minimum(limits.max, heads.sum() / outline.nurses) - own),
+        "willing_runs_too_short": _short_stretches(keen, outline.work_run.min),
+        "unwilling_runs_too_short": _short_stretches(~keen, outline.free_run.min),
+    }
+
+
+def _short_stretches(active: NDArray[np.bool_], least: Floats) -> float:
+    """By how many days each nurse's inner stretches of `active` days miss that nurse's `least`."""
+    edges = np.diff(active.astype(np.int8), axis=1, prepend=0, append=0)
+    (nurse, first), end = np.nonzero(edges > 0), np.nonzero(edges < 0)[1]
+    inner = (first > 0) & (end < active.shape[1])
+    return _over((least[nurse] - (end - first))[inner])
+
+
+def _requests(outline: Outline) -> Values:
+    cost = outline.cost
+    least = cost.min(axis=2)
+    favourite = cost == least[:, :, None]
+    wants_work = ~favourite[:, :, 0]
+    # A nurse who would as soon have any of three duties asks for a third of each.
+    asked = (favourite[:, :, 1:] * (wants_work / favourite.sum(axis=2))[:, :, None].astype(np.float32)).sum(
+        axis=0
+    )
+    soft = np.where(np.isfinite(cost), cost, 0)
+    return {
+        "request_density": soft.any(axis=2).mean(),
+        "work_request_share": wants_work.mean(),
+        "requests_contradictory": least[np.isfinite(least)].sum(dtype=float),
+        "requests_beyond_cover": _over(asked - outline.room),
+        "requests_beyond_contract": _over(wants_work.sum(axis=1) - outline.assignments.max),
+        "request_cost_mean": soft.mean(dtype=float),
+        "requests_over_days": _variation(soft.sum(axis=(0, 2), dtype=float)),
+        "requests_over_shifts": _variation(soft.sum(axis=(0, 1), dtype=float)[1:]),
+        "requests_over_nurses": _variation(soft.sum(axis=(1, 2), dtype=float)),
+    }
+
+
+def _spread(outline: Outline) -> Values:
+    daily = outline.need.sum(axis=1)
+    return {
+        "demand_over_days": _variation(daily),
+        "demand_over_shifts": _variation(outline.need.sum(axis=0)),
+        "demand_peak": daily.max() / outline.nurses,
+        "demand_change": np.abs(np.diff(daily)).sum() / (outline.nurses * outline.days),
+        "full_days": (daily >= outline.nurses).sum(),
+    }
+
+
+def _penalties(instance: Instance) -> Iterator[tuple[float, int]]:
+    """The weight of each limit, and for how many nurses it holds."""
+    for rule in instance.rules():
+        times = len(getattr(rule, "nurses", [0]))
+        if isinstance(rule, Cover | Count | Run):
+            limits = rule if isinstance(rule, Run) else rule.price
+            if limits.min:
+                yield first_weight(limits.under), times
+            if limits.max is not None:
+                yield first_weight(limits.over), times
+        else:
+            yield first_weight(rule.weight), times
+
+
+def _weights(instance: Instance) -> Values:
+    tally: Counter[float] = Counter()
+    for weight, times in _penalties(instance):
+        tally[weight] += times
+    tally.pop(0, None)
+    hard = tally.pop(np.inf, 0)
+    soft = [weight for weight, times in tally.items() if times] or [1]
+    return {
+        "hard_share": _ratio(hard, hard + tally.total()),
+        "weight_levels": len(+tally),
+        "weight_largest": np.log10(max(soft)),
+        "weight_spread": np.log10(max(soft) / min(soft)),
+    }
+
+
+def _graphs(instance: Instance) -> Values:
+    names = "graph_states", "graph_arcs", "graph_costly_share"
+    try:
+        layers = [layer for graph in nurse_graphs(instance) for layer in graph.layers]
+    except TooLargeError:
+        return dict.fromkeys(names)
+    uses = Counter(map(id, layers))
+    totals = np.zeros(3)
+    for key, layer in {id(layer): layer for layer in layers}.items():
+        arcs = layer.next >= 0
+        totals += uses[key] * np.array([len(arcs), arcs.sum(), (layer.cost[arcs] > 0).sum()])
+    states, n_arcs, costly = totals
+    return dict(zip(names, (states / len(layers), n_arcs / len(layers), _ratio(costly, n_arcs)), strict=True))
