@@ -1,21 +1,82 @@
 """Instances from and to files. The format of a file is recognised from its content."""
 
+import re
+from collections import defaultdict
 from pathlib import Path
 
-from nrp.formats import curtois
+from nrp.errors import InputError
+from nrp.formats import curtois, inrc1, inrc1_text, inrc2, nottingham, nsplib, ros3, xmltree
 from nrp.formats.native import dumps
 from nrp.formats.native_reader import loads
-from nrp.formats.parsing import Cursor
+from nrp.formats.parsing import Cursor, Words, quote
+from nrp.formats.recognise import Kind, instance_files, kind_of
 from nrp.problem import Instance
-from nrp.tables import File, read_text
+from nrp.tables import File, decode, read_bytes
+
+_INRC2 = (
+    "an INRC-II instance is one scenario, one history and its weeks: "
+    "name it as FOLDER/n005w4_0_1-2-3-3, or join the files with +"
+)
+_NSPLIB = "an NSPLib problem is one instance and one case: join them as N25/1.nsp+Cases/1.gen"
 
 
 def read_instance(*paths: File) -> Instance:
-    text = read_text(paths[0])
-    if text.lstrip().startswith("{"):
-        return loads(text, paths[0])
-    with Cursor(paths[0]) as at:
-        return curtois.read(text, Path(paths[0]).stem, at)
+    """Read an instance in any known format, from one file or from the several that it consists of."""
+    files = [file for path in paths for file in instance_files(path)]
+    if not files:
+        raise InputError("no instance file was given")
+    parts: dict[Kind, list[Words]] = defaultdict(list)
+    for file in files:
+        data = read_bytes(file)
+        kind = kind_of(data)
+        if kind is None:
+            cause = "this is no instance format that nrp knows (JSON, Curtois & Qu, INRC, NSPLib, .ros)"
+            raise InputError(cause if decode(data, file).strip() else "the file is empty", file)
+        if kind == "solution":
+            raise InputError("this is a roster, not an instance", file)
+        if kind in ("json", "xml", "curtois", "inrc1"):
+            if len(files) > 1:
+                raise InputError("this file is a whole instance, and cannot be joined with others", file)
+            return _read_whole(kind, data, file)
+        parts[kind].append(Words(decode(data, file), Cursor(file)))
+
+    sizes = {kind: len(words) for kind, words in parts.items()}
+    with Cursor(files[0]):
+        if sizes == {"nsp": 1, "case": 1}:
+            (instance,), (case,) = parts["nsp"], parts["case"]
+            folder = _path(instance).resolve().parent.name
+            prefix = f"{folder}_" if re.fullmatch(r"N\d+", folder) else ""
+            return nsplib.read(instance, case, f"{prefix}{_path(instance).stem}_case{_path(case).stem}")
+        if sizes == {"scenario": 1, "history": 1, "week": len(files) - 2}:
+            (scenario,), (history,), weeks = parts["scenario"], parts["history"], parts["week"]
+            first, *numbers = (_path(words).stem.rpartition("-")[2] for words in (history, *weeks))
+            name = f"{_path(scenario).stem.removeprefix('Sc-')}_{first}_{'-'.join(numbers)}"
+            return inrc2.read(scenario, history, weeks, name)
+        raise InputError(_NSPLIB if sizes.keys() & {"nsp", "case"} else _INRC2)
+
+
+def _path(words: Words) -> Path:
+    return Path(words.cursor.file or "")
+
+
+def _read_whole(kind: Kind, data: bytes, file: Path) -> Instance:
+    with Cursor(file) as at:
+        if kind == "json":
+            return loads(decode(data, file), file)
+        if kind == "curtois":
+            return curtois.read(decode(data, file), file.stem, at)
+        if kind == "inrc1":
+            return inrc1.read(inrc1_text.parse(decode(data, file), at), file.stem)
+        root = xmltree.parse(data, at)
+        if root.tag != "SchedulingPeriod":
+            roster = "; this is a roster" if root.tag in ("Roster", "Solution") else ""
+            raise InputError(f"an instance's root is <SchedulingPeriod>, not <{root.tag}>{roster}")
+        version = re.search(r"SchedulingPeriod-([\d.]+)\.xsd", " ".join(root.attributes.values()))
+        if version and version[1] not in ("2.4", "3.0"):
+            raise InputError(f"version {quote(version[1])} of .ros is not supported, only 2.4 and 3.0")
+        if version[1] == "3.0" if version else any(root.all("ShiftTypes/Shift/Duration")):
+            return ros3.read(root, file.stem)
+        return (nottingham if version or root.find("MasterWeights") else inrc1).read(root, file.stem)
 
 
 def write_instance(instance: Instance, path: File) -> None:

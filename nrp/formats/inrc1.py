@@ -1,0 +1,146 @@
+"""The First International Nurse Rostering Competition (2010): its XML form, and what its rules cost."""
+
+from collections.abc import Sequence
+from itertools import combinations, product
+
+from nrp.errors import InputError
+from nrp.formats.draft import Draft
+from nrp.formats.parsing import Names, quote, switch, weekday
+from nrp.formats.period import begin, by_id, contracts, dated_requests
+from nrp.formats.xmltree import Node
+from nrp.problem import WEEKDAYS, Duties, Instance, Price
+
+WEEKENDS = {  # first weekday and length
+    "".join(WEEKDAYS[day % 7] for day in range(first, first + length)): (first, length)
+    for first, length in ((5, 2), (4, 3), (4, 4), (5, 3))
+}
+CLOSED = (False, False)  # short runs are charged at both ends of the horizon
+
+
+def read(root: Node, name: str) -> Instance:
+    draft, shifts, employees = begin(root)
+    skills = Names("skill", ((node.text, node.text) for node in root.all("Skills/Skill")))
+
+    def skills_of(node: Node) -> set[str]:
+        node.ignore("Name", "Description", "StartTime", "EndTime")
+        return {skills[skill.text] if skills else skill.text for skill in node.all("Skills/Skill")}
+
+    needs = {draft.shifts[shift]: skills_of(node) for shift, node in shifts.items()}
+    held = [skills_of(node) for node in employees.values()]
+    patterns = Names(
+        "pattern",
+        ((key, _pattern(draft, node)) for key, node in by_id(root, "Patterns/Pattern", "pattern").items()),
+    )
+    for contract, nurses in contracts(root, employees):
+        _contract(draft, contract, nurses)
+        if weight := _weight(contract, "AlternativeSkillCategory"):
+            for nurse in nurses:
+                lacking = frozenset().union(*(duties for duties in needs if needs[duties] - held[nurse]))
+                draft.avoid("missing skill", nurse, None, lacking, weight)
+        for node in contract.all("UnwantedPatterns/Pattern"):
+            for steps, weight, starts in patterns[node.text]:
+                draft.pattern("unwanted pattern", nurses, steps, weight, starts)
+    _cover(draft, root)
+    dated_requests(root, draft)
+    name = root.attribute("ID", name)
+    root.refuse_unread()
+    return draft.build(name, format="inrc1", id=name)
+
+
+def _weight(contract: Node, tag: str) -> int:
+    """The weight of a rule that is switched on, or 0."""
+    node = contract.find(tag)
+    if node is None:
+        return 0
+    on = switch(node.attribute("on", "1") if tag.startswith(("Min", "Max")) else node.text, f"<{tag}>")
+    return on * node.weight(None if on else "0")
+
+
+def _contract(draft: Draft, contract: Node, nurses: list[int]) -> None:
+    # The competition's evaluator charges nothing for NoNightShiftBeforeFreeWeekend, whatever its weight.
+    contract.ignore("Description", "SingleAssignmentPerDay", "NoNightShiftBeforeFreeWeekend")
+    for tag in ("MaxWorkingWeekendsInFourWeeks", "TwoFreeDaysAfterNightShifts"):
+        if _weight(contract, tag):
+            raise InputError(f"the rule {tag} is not supported (no competition instance switches it on)")
+    definition = node.text if (node := contract.find("WeekendDefinition")) else "SaturdaySunday"
+    if definition not in WEEKENDS:
+        raise InputError(f"the weekend {quote(definition)} is none of {', '.join(WEEKENDS)}")
+    weekends = draft.weekends(*WEEKENDS[definition])
+    for tag, label, periods, ends in (
+        ("NumAssignments", "assignments", draft.daily(draft.working), None),
+        ("ConsecutiveWorkingDays", "consecutive working days", draft.daily(draft.working), CLOSED),
+        ("ConsecutiveFreeDays", "consecutive free days", draft.daily(draft.free), CLOSED),
+        ("ConsecutiveWorkingWeekends", "consecutive working weekends", draft.worked(weekends), CLOSED),
+    ):
+        under, over = _weight(contract, f"Min{tag}"), _weight(contract, f"Max{tag}")
+        low = contract.one(f"Min{tag}").number() if under else 0
+        high = contract.one(f"Max{tag}").number() if over else None
+        draft.limit(label, nurses, periods, low, high, under, over, open_ends=ends)
+
+    complete = _weight(contract, "CompleteWeekends")
+    identical = _weight(contract, "IdenticalShiftTypesDuringWeekend")
+    for length in sorted({len(days) for days in weekends}):
+        starts = [days[0] for days in weekends if len(days) == length]
+        complete_weekends(draft, nurses, starts, length, complete)
+        for duties, held in product(draft.shifts.values(), product((True, False), repeat=length)):
+            if any(held):
+                steps = [duties if same else draft.other_than(duties) for same in held]
+                draft.pattern(
+                    "identical weekend shifts", nurses, steps, identical * held.count(False), starts
+                )
+
+
+def complete_weekends(
+    draft: Draft, nurses: list[int], starts: Sequence[int], length: int, weight: int
+) -> None:
+    """Each run of work inside a weekend costs the days by which it is shorter than the weekend."""
+    for first, end in combinations(range(length + 1), 2):
+        before, after = int(first > 0), int(end < length)
+        steps = [draft.free] * before + [draft.working] * (end - first) + [draft.free] * after
+        shifted = [start + first - before for start in starts]
+        draft.pattern("complete weekends", nurses, steps, weight * (length - end + first), shifted)
+
+
+def _pattern(draft: Draft, node: Node) -> list[tuple[list[Duties], int, list[int] | None]]:
+    steps, starts = [], None
+    for offset, entry in enumerate(node.all("PatternEntries/PatternEntry")):
+        if entry.attribute("index", str(offset)) != str(offset):
+            raise InputError("the entries of a pattern must be in the order of their index, from 0")
+        shift, day = entry["ShiftType"], entry["Day"]
+        steps.append({"None": draft.free, "Any": draft.working}.get(shift) or draft.shifts[shift])
+        if day != "Any":
+            fitting = draft.days_on((weekday(day) - offset) % 7)
+            starts = list(fitting) if starts is None else sorted(set(starts).intersection(fitting))
+    if not steps:
+        raise InputError("the pattern has no entries")
+    weight = node.weight()
+    rest = len(steps) - 1
+    if not 1 < rest < 7 or steps != [draft.free] + [draft.working] * rest:
+        return [(steps, weight, starts)]
+    # "None Any Any" means work on at least one of the later days: one pattern for each first such day.
+    return [
+        ([draft.free] * (1 + idle) + [draft.working] + [draft.everything] * (rest - idle - 1), weight, starts)
+        for idle in range(rest)
+    ]
+
+
+def _cover(draft: Draft, root: Node) -> None:
+    """Cover is exact, so a shift that is not listed is worked by nobody. A date overrides its weekday."""
+    wanted: dict[tuple[int, Duties], int] = {}
+    for tag in ("DayOfWeekCover", "DateSpecificCover"):
+        own: dict[tuple[int, Duties], int] = {}
+        for node in root.one("CoverRequirements").all(tag):
+            days = (
+                draft.days_on(weekday(node["Day"]))
+                if tag == "DayOfWeekCover"
+                else [draft.day_on(node["Date"])]
+            )
+            for cover in node.all("Cover"):
+                duties, number = draft.shifts[cover["Shift"]], cover.one("Preferred").number()
+                for day in days:
+                    if own.setdefault((day, duties), number) != number:
+                        raise InputError(f"the cover of shift {cover['Shift']} on this day is given twice")
+        wanted |= own
+    for day, duties in product(range(draft.days), draft.shifts.values()):
+        number = wanted.get((day, duties), 0)
+        draft.cover(day, duties, Price(number, number))
