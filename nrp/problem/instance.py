@@ -69,6 +69,13 @@ class Instance:
         """Every duty but the free day."""
         return frozenset(range(1, len(self.duties)))
 
+    @property
+    def category(self) -> str:
+        """The α|β|γ class, such as "SA|DV3|P"."""
+        from nrp.problem.category import category
+
+        return category(self)
+
     def rules(self) -> Iterator[Rule]:
         for kind in (self.covers, self.preferences, self.counts, self.runs, self.patterns):
             yield from kind

@@ -1,0 +1,134 @@
+"""`probe`: two LP relaxations and a few tiny local searches. Budgets count work, so the values repeat."""
+
+from collections.abc import Callable
+from itertools import combinations
+from math import ceil, log1p
+from typing import NamedTuple
+
+import highspy
+import numpy as np
+
+from nrp.encodings.flow import encode_flow
+from nrp.encodings.linear import LinearModel
+from nrp.encodings.textbook import encode_textbook
+from nrp.errors import TooLargeError
+from nrp.features.outline import Floats
+from nrp.problem import FREE, Instance
+from nrp.solvers import Job, vns
+from nrp.solvers.highs import to_highs
+from nrp.solvers.search.local import LocalSearch, warm_up_instance
+from nrp.solvers.search.tables import compile_tables
+
+VERSION = 1_000 + vns.VERSION  # a change to the search changes the probes
+
+SEED = 2**31  # `solve` refuses seeds from here on, so no measured run can repeat a probe
+SEARCHES = 8
+MOVES = 3_000
+MAX_CELLS = 10_000  # nurses x days x duties; above it an LP is no short probe
+MAX_PIVOTS = 20_000
+_EPSILON = 1e-6
+
+Values = dict[str, float | None]
+
+
+class _Relaxation(NamedTuple):
+    bound: float
+    held: Floats  # by nurse, day and duty
+    pivots: int
+
+
+def warm_up() -> None:
+    extract(warm_up_instance())
+
+
+def extract(instance: Instance) -> Values:
+    """An LP that is infeasible or beyond its budget, or searches that find nothing feasible, give None."""
+    flow, textbook = _relax(instance, encode_flow), _relax(instance, encode_textbook)
+    bound = None if flow is None else ceil(flow.bound - _EPSILON * max(1, flow.bound))
+    weak = None if textbook is None else textbook.bound
+    values: Values = {"lp_bound": bound, **_search(instance), "textbook_lp_bound": weak}
+    for name, relaxation in (("lp", flow), ("textbook_lp", textbook)):
+        values |= {f"{name}_{key}": value for key, value in _describe(relaxation).items()}
+    values["lp_rounding"] = None if flow is None or bound is None else round(bound - flow.bound, 6)
+    for name, high, low in (
+        ("lp_above_textbook", bound, weak),
+        ("search_best_above_lp", values["search_best"], bound),
+        ("search_mean_above_lp", values["search_mean"], bound),
+        ("search_early_above_lp", values["search_early"], bound),
+    ):
+        gap = None if high is None or low is None else max(0, high - low)
+        values[name] = gap
+        values[f"{name}_log"] = None if gap is None else log1p(gap)
+        values[f"{name}_share"] = None if gap is None else gap / max(1, high or 0)
+    return values
+
+
+def _relax(instance: Instance, encode: Callable[[Instance], LinearModel]) -> _Relaxation | None:
+    if len(instance.nurses) * instance.days * len(instance.duties) > MAX_CELLS:
+        return None
+    try:
+        model = encode(instance)
+    except TooLargeError:
+        return None
+    highs = highspy.Highs()
+    options = {
+        "output_flag": False,
+        "solve_relaxation": True,
+        "solver": "simplex",
+        "presolve": "off",
+        "simplex_iteration_limit": MAX_PIVOTS,
+    }
+    for name, value in options.items():
+        highs.setOptionValue(name, value)
+    highs.passModel(to_highs(model))
+    highs.run()
+    if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        return None
+    info = highs.getInfo()
+    held = np.where(model.assignment < 0, 0, np.array(highs.getSolution().col_value)[model.assignment])
+    return _Relaxation(round(info.objective_function_value, 6), held, info.simplex_iteration_count)
+
+
+def _describe(relaxation: _Relaxation | None) -> Values:
+    if relaxation is None:
+        return dict.fromkeys(("fractional", "fractional_work", "doubt", "log_pivots"))
+    doubt, free = 1 - relaxation.held.max(axis=2), relaxation.held[:, :, FREE]
+    return {
+        "fractional": (doubt > _EPSILON).mean(),
+        "fractional_work": (np.minimum(free, 1 - free) > _EPSILON).mean(),
+        "doubt": round(doubt.mean(), 6),
+        "log_pivots": log1p(relaxation.pivots),
+    }
+
+
+def _search(instance: Instance) -> Values:
+    names = "best", "mean", "deviation", "best_share", "early", "late_gain", "distance"
+    values: Values = dict.fromkeys(f"search_{name}" for name in (*names, "feasible_share"))
+    try:
+        tables = compile_tables(instance)
+    except TooLargeError:
+        return values
+    costs, working = [], []
+    for stream in range(SEARCHES):
+        search = LocalSearch(Job(instance, seed=SEED), tables, stream)
+        if not search.construct():
+            break
+        stages = []
+        for moves in (MOVES // 3, MOVES):
+            while search.moves < moves and search.best_cost > 0:
+                search.step(moves)
+            stages.append(search.best_cost)
+        if search.best_cost < tables.big:
+            costs.append(stages)
+            working.append(search.best != FREE)
+    values["search_feasible_share"] = len(costs) / SEARCHES
+    if costs:
+        early, final = np.array(costs).T
+        values["search_best"], values["search_mean"] = final.min(), final.mean()
+        values["search_deviation"], values["search_best_share"] = final.std(), (final == final.min()).mean()
+        if (sound := early < tables.big).any():
+            values["search_early"] = early[sound].mean()
+            values["search_late_gain"] = (early - final)[sound].mean()
+    if len(working) > 1:
+        values["search_distance"] = float(np.mean([(a != b).mean() for a, b in combinations(working, 2)]))
+    return values
