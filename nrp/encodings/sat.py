@@ -18,7 +18,7 @@ from nrp.errors import InputError, TooLargeError
 from nrp.problem import HARD, Count, Daily, Duties, Instance, Pattern, Price, Roster, Run, Spans, Weight
 
 MAX_LITERALS = 50_000_000
-DEFAULT_CARDINALITY = "seqcounter"
+DEFAULT_CARDINALITY = "twoway"
 PAIRWISE_DUTIES = 8  # up to here, barring each pair of duties takes fewer literals than a counter
 
 
@@ -73,7 +73,7 @@ def encode_sat(instance: Instance, cardinality: str = DEFAULT_CARDINALITY) -> Sa
     for part in encoder.sizes():
         size += part
         if size > MAX_LITERALS:
-            cause = f"the SAT encoding of {instance.name!r} needs over {MAX_LITERALS:,} literals, which is the limit"
+            cause = f"the SAT encoding of {instance.name!r} is over its limit of {MAX_LITERALS:,} literals"
             raise TooLargeError(cause)
     return encoder.encode()
 

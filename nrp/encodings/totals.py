@@ -1,7 +1,7 @@
 """The price of a total as clauses: cover and count rules."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -13,17 +13,17 @@ from nrp.encodings.clauses import Gadget
 from nrp.errors import TooLargeError
 from nrp.problem import HARD, Price, Weight
 
-CARDINALITY = ("seqcounter", "totalizer", "mtotalizer", "kmtotalizer", "sortnetwrk", "cardnetwrk")
+CARDINALITY = ("twoway", "seqcounter", "totalizer", "mtotalizer", "kmtotalizer", "sortnetwrk", "cardnetwrk")
 MAX_PARTIAL_SUMS = 2_000_000
 MAX_WEIGHT = 2**62
 
 
 @dataclass(frozen=True)
 class _Band:
-    """A clause: the sum may not lie from `low` to `high`. None is an open end."""
+    """A clause against sums that reach `low` and do not reach `stop`. None is an open end."""
 
     low: int | None
-    high: int | None
+    stop: int | None
     weight: Weight
 
 
@@ -41,80 +41,111 @@ class Total:
 
     def size(self) -> int:
         """About how many literals the gadget has, without building it."""
-        lows, highs = self._limits()
-        return 2 * len(self._bands) + self._rising.size(lows) + self._falling.size(highs)
+        limits, nodes = self._limits, 0
+        for later, sums in enumerate(reversed(self._sums) if limits else ()):
+            lowest = max(1, limits[0] - later * self.values[-1])
+            in_reach = max(0, bisect_right(sums, limits[-1]) - bisect_left(sums, lowest))
+            nodes += min(in_reach, len(limits) * len(self._sums[later]))
+        return 2 * len(self._bands) + nodes * (self._upward + self._downward) * (2 + 3 * len(self.values))
 
     def gadget(self, cardinality: str) -> Gadget:
-        width = len(self.values)
-        gadget = Gadget(self.n * width)
-        if width == 1 and all(b.weight is HARD and (b.low is None) != (b.high is None) for b in self._bands):
-            for band in self._bands:
-                self._add_cardinality(gadget, band, getattr(EncType, cardinality))
+        gadget = Gadget(self.n * len(self.values))
+        plain = all(band.weight is HARD and (band.low is None) != (band.stop is None) for band in self._bands)
+        if plain and len(self.values) == 1 and (cardinality != "twoway" or len(self._bands) == 1):
+            self._add_cardinality(gadget, getattr(EncType, cardinality.replace("twoway", "seqcounter")))
             return gadget
-        terms = [range(i * width + 1, (i + 1) * width + 1) for i in range(self.n)]
-        lows, highs = self._limits()
-        reached = self._rising.count(gadget, terms, lows)
-        missed = self._falling.count(gadget, [[-x for x in reversed(term)] for term in terms], highs)
+        reached = self._add_counter(gadget)
         for band in self._bands:
             clause = [] if band.low is None else [-reached[band.low]]
-            gadget.add(
-                clause if band.high is None else [*clause, -missed[self._top - band.high]], band.weight
-            )
+            gadget.add(clause if band.stop is None else [*clause, reached[band.stop]], band.weight)
         return gadget
 
-    def _add_cardinality(self, gadget: Gadget, band: _Band, encoding: int) -> None:
+    def _add_cardinality(self, gadget: Gadget, encoding: int) -> None:
         terms, value = list(range(1, self.n + 1)), self.values[0]
-        if band.low is not None:
-            formula = CardEnc.atmost(terms, band.low // value - 1, gadget.n_variables, encoding=encoding)
-        else:
-            formula = CardEnc.atleast(
-                terms, (band.high or 0) // value + 1, gadget.n_variables, encoding=encoding
-            )
-        gadget.n_variables = max(gadget.n_variables, formula.nv)
-        for clause in formula.clauses:
-            gadget.add(clause)
+        for band in self._bands:
+            if band.low is not None:
+                formula = CardEnc.atmost(terms, band.low // value - 1, gadget.n_variables, encoding=encoding)
+            elif band.stop is not None:
+                formula = CardEnc.atleast(terms, band.stop // value, gadget.n_variables, encoding=encoding)
+            gadget.n_variables = max(gadget.n_variables, formula.nv)
+            for clause in formula.clauses:
+                gadget.add(clause)
 
-    @property
-    def _top(self) -> int:
-        return self.n * max(self.values, default=0)
+    def _add_counter(self, gadget: Gadget) -> dict[int, int]:
+        """A sequential weight counter. Returns, for each limit, the variable "the sum reaches it".
+
+        It is built from the last term back, so that it has only the partial sums that bear on a limit.
+        """
+        width, upward, downward = len(self.values), self._upward, self._downward
+        outputs = layer = {limit: gadget.variable() for limit in self._limits}
+        for term in reversed(range(self.n)):
+            sums, earlier = self._sums[term], dict[int, int]()
+            for limit, node in layer.items():
+                for level, value in enumerate((0, *self.values)):
+                    worth = [-(term * width + level)] if level else []  # the term is below this value
+                    more = [term * width + level + 1] if level < width else []  # or it is above
+                    before = []
+                    if value < limit <= value + sums[-1]:
+                        needed = sums[bisect_left(sums, limit - value)]
+                        if needed not in earlier:
+                            earlier[needed] = gadget.variable()
+                        before = [earlier[needed]]
+                    if upward and limit <= value + sums[-1]:
+                        gadget.hard += *worth, *(-x for x in before), node, 0
+                    if value >= limit:
+                        break
+                    if downward:
+                        gadget.hard += -node, *more, *before, 0
+            layer = earlier
+        return outputs
 
     @cached_property
-    def _rising(self) -> "_Counter":
-        return _Counter(self.n, self.values)
+    def _upward(self) -> bool:
+        """Whether reaching a limit must set its variable."""
+        return any(band.low is not None for band in self._bands)
 
     @cached_property
-    def _falling(self) -> "_Counter":
-        """Counts what the terms lack of their largest value, since a low sum is a high lack."""
-        return _Counter(self.n, tuple(self.values[-1] - v for v in reversed((0, *self.values)[:-1])))
+    def _downward(self) -> bool:
+        """Whether a limit's variable may be set only when it is reached."""
+        return any(band.stop is not None for band in self._bands)
 
-    def _limits(self) -> tuple[list[int], list[int]]:
-        """The sums that the rising and the falling counter must detect."""
-        return (
-            [band.low for band in self._bands if band.low is not None],
-            [self._top - band.high for band in self._bands if band.high is not None],
-        )
+    @cached_property
+    def _limits(self) -> Sequence[int]:
+        limits = sorted({end for band in self._bands for end in (band.low, band.stop) if end is not None})
+        if len(self.values) == 1 and self._upward and self._downward:
+            # Counting every step makes the size grow steadily with the limits, which features can see.
+            # A pruned counter is as large for 2 of 6 as for 4 of 6.
+            return range(self.values[0], limits[-1] + 1, self.values[0])
+        return limits
+
+    @cached_property
+    def _sums(self) -> list[Sequence[int]]:
+        """What the first 0, 1, 2... terms can add up to."""
+        if len(self.values) == 1:
+            return [range(0, length * self.values[0] + 1, self.values[0]) for length in range(self.n + 1)]
+        sums: list[Sequence[int]] = [(0,)]
+        stored = 0
+        for _ in range(self.n):
+            stored += len(sums[-1]) * len(self.values)
+            if stored > MAX_PARTIAL_SUMS:
+                cause = f"a count rule has over {MAX_PARTIAL_SUMS:,} partial sums, the SAT encoding's limit"
+                raise TooLargeError(cause)
+            sums.append(sorted({s + value for value in (0, *self.values) for s in sums[-1]}))
+        return sums
 
     @cached_property
     def _bands(self) -> list[_Band]:
-        sums = self._rising.sums[-1]
-        plateaus: list[tuple[float, int, int]] = []  # cost, lowest sum, highest sum
-        for cost, group in groupby(sums, self._cost):
-            members = list(group)
-            plateaus.append((cost, members[0], members[-1]))
-        costs = [cost for cost, _, _ in plateaus]
+        steps = [(cost, next(sums)) for cost, sums in groupby(self._sums[-1], self._cost)]
+        costs, lows = [cost for cost, _ in steps], [low for _, low in steps]
         valley = costs.index(min(costs))
-        down, up = plateaus[valley::-1], plateaus[valley:]
-        if any(a[0] > b[0] for side in (down, up) for a, b in pairwise(side)):
+        if any(a > b for side in (costs[valley::-1], costs[valley:]) for a, b in pairwise(side)):
             # With several valleys a step may be negative, so each plateau is charged in full.
-            return [
-                _Band(low or None, None if high == sums[-1] else high, _weight(cost))
-                for cost, low, high in plateaus
-                if cost
-            ]
+            plateaus = zip(lows, [*lows[1:], None], costs, strict=True)
+            return [_Band(low or None, stop, _weight(cost)) for low, stop, cost in plateaus if cost]
         return [
             *([_Band(None, None, _weight(costs[valley]))] if costs[valley] else []),
-            *(_Band(None, b[2], _weight(b[0] - a[0])) for a, b in pairwise(down)),
-            *(_Band(b[1], None, _weight(b[0] - a[0])) for a, b in pairwise(up)),
+            *(_Band(None, lows[i + 1], _weight(costs[i] - costs[i + 1])) for i in range(valley)),
+            *(_Band(lows[i], None, _weight(costs[i] - costs[i - 1])) for i in range(valley + 1, len(costs))),
         ]
 
     def _cost(self, total: int) -> float:
@@ -126,54 +157,3 @@ class Total:
 
 def _weight(cost: float) -> Weight:
     return HARD if cost == inf else int(cost)
-
-
-class _Counter:
-    """A sequential weight counter, cut down to the partial sums that can decide one of the limits."""
-
-    def __init__(self, n: int, values: tuple[int, ...]) -> None:
-        self.values = values
-        self.sums: list[Sequence[int]] = [(0,)]  # what the first 0, 1, 2... terms can add up to
-        stored = 0
-        for length in range(1, n + 1):
-            if len(values) == 1:
-                self.sums.append(range(0, length * values[0] + 1, values[0]))
-                continue
-            stored += len(self.sums[-1]) * len(values)
-            if stored > MAX_PARTIAL_SUMS:
-                cause = f"a count rule has over {MAX_PARTIAL_SUMS:,} partial sums, the SAT encoding's limit"
-                raise TooLargeError(cause)
-            self.sums.append(sorted({s + v for v in (0, *values) for s in self.sums[-1]}))
-
-    def size(self, limits: list[int]) -> int:
-        if not limits:
-            return 0
-        low, high = min(limits), max(limits)
-        nodes = 0
-        for later, sums in enumerate(reversed(self.sums)):
-            in_reach = bisect_right(sums, high) - bisect_left(sums, max(1, low - later * self.values[-1]))
-            nodes += min(max(in_reach, 0), len(limits) * len(self.sums[later]))
-        return nodes * (2 + 3 * len(self.values))
-
-    def count(self, gadget: Gadget, terms: Sequence[Sequence[int]], limits: list[int]) -> dict[int, int]:
-        """For each limit, a variable that must be true if the sum reaches it."""
-        outputs = layer = {limit: gadget.variable() for limit in limits}
-        for term, sums in zip(reversed(terms), reversed(self.sums[:-1]), strict=True):
-            earlier: dict[int, int] = {}
-            for limit, node in layer.items():
-                for lacking, held in self._ways(term, limit):
-                    if lacking <= 0:
-                        gadget.hard += *held, node, 0
-                        break
-                    if lacking <= sums[-1]:
-                        needed = sums[bisect_left(sums, lacking)]
-                        if needed not in earlier:
-                            earlier[needed] = gadget.variable()
-                        gadget.hard += *held, -earlier[needed], node, 0
-            layer = earlier
-        return outputs
-
-    def _ways(self, term: Sequence[int], limit: int) -> Iterator[tuple[int, tuple[int, ...]]]:
-        yield limit, ()
-        for value, literal in zip(self.values, term, strict=True):
-            yield limit - value, (-literal,)

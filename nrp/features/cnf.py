@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nrp.encodings.sat import encode_sat
 from nrp.features import cnf_kernels as kernels
-from nrp.features.cnf_kernels import DEGREE, FIELDS, NUMBER, Reals, Table
+from nrp.features.cnf_kernels import FIELDS, NUMBER, Reals, Table
 from nrp.formats.dimacs import Formula, Literals
 from nrp.problem import Cover, Duty, Instance, Price
 
@@ -48,7 +48,7 @@ class Cnf:
             literals, top = (ranks[:-1] * np.sign(literals)).astype(np.int32), len(used) - 1
         self._literals, self._top = literals, top
         self.clauses_read = len(literals) - int(np.count_nonzero(literals))
-        self._arena = _zeros(len(literals) + (FIELDS - 1) * self.clauses_read)
+        self._arena = _zeros(len(literals) + (FIELDS - 1) * self.clauses_read + kernels.BLOCK)
         places, positives = _zeros(self.clauses_read + 1), _zeros(self.clauses_read)
         counts, horn = _zeros(2 * top + 2), _zeros(top + 1)
         true = np.zeros(len(counts), np.uint8) if true is None else true
@@ -61,12 +61,16 @@ class Cnf:
         self._live = np.flatnonzero(counts[0::2] + counts[1::2])
         self.n = len(self._live)
 
-        self.widths = (np.diff(self._places) - FIELDS).astype(float)
-        self.positive_literals = positives[: self.m].astype(float)
+        self.widths = np.subtract(self._places[1:], self._places[:-1], dtype=float)
+        self.widths -= FIELDS
+        self.positive_literals = positives[: self.m]
         self.positive_occurrences = counts[0::2][self._live].astype(float)
         self.negative_occurrences = counts[1::2][self._live].astype(float)
         self.occurrences = self.positive_occurrences + self.negative_occurrences
         self.horn_occurrences = horn[self._live].astype(float)
+
+    def count(self, clauses: NDArray[np.bool_]) -> int | None:
+        return None if self.refuted else int(np.count_nonzero(clauses))
 
     def share(self, clauses: NDArray[np.bool_]) -> float | None:
         return int(np.count_nonzero(clauses)) / self.m if self.m else None
@@ -75,7 +79,7 @@ class Cnf:
     def _index(self) -> tuple[Table, Table]:
         first = _zeros(len(self._counts) + 1)
         np.cumsum(self._counts, out=first[1:])
-        occurs = np.empty(int(first[-1]), np.uint32)
+        occurs = _zeros(int(first[-1]) + kernels.AHEAD)
         kernels.list_occurrences(self._arena, self._places, first.copy(), occurs)
         return first, occurs
 
@@ -90,7 +94,7 @@ class Cnf:
 
     def variable_degrees(self) -> Reals | None:
         """In the graph that joins variables with a common clause."""
-        if np.square(self.widths).sum() > MAX_STEPS:
+        if np.einsum("i,i", self.widths, self.widths) > MAX_STEPS:
             return None
         degrees = _zeros(self._top + 1)
         kernels.variable_degrees(self._arena, *self._index, _zeros(len(degrees)), degrees)
@@ -98,7 +102,7 @@ class Cnf:
 
     def sharing_degrees(self) -> Reals | None:
         """In the graph that joins clauses with a common variable."""
-        if np.square(self.occurrences).sum() > MAX_STEPS:
+        if np.einsum("i,i", self.occurrences, self.occurrences) > MAX_STEPS:
             return None
         (first, occurs), degrees = self._index, _zeros(self.m)
         numbers = self._arena[occurs + NUMBER]
@@ -106,19 +110,32 @@ class Cnf:
         return degrees.astype(float)
 
     def conflict_graph(self) -> tuple[Reals, Reals] | tuple[None, None]:
-        """Degrees and triangles in the graph that joins clauses with opposite literals. Call it once."""
+        """Degrees and clustering in the graph that joins clauses with opposite literals. Call it once.
+
+        Clustering is SATzilla's: the density of a clause's neighbourhood with the clause itself in it.
+        """
         edges = int((self.positive_occurrences * self.negative_occurrences).sum())
         if edges > MAX_STEPS // 2:
             return None, None
         first, occurs = self._index
-        triangles = np.zeros(self.m, np.int64)
-        near, held, repeats = (np.empty(n, np.uint32) for n in (self.m, len(occurs), min(edges, MAX_REPEATS)))
-        scratch = first.copy(), _zeros(len(first)), near, held, repeats, _zeros(self.m + 1)
+        triangles = np.zeros(self.m)
+        scratch = (
+            first.copy(),
+            np.empty(len(occurs) + kernels.BATCH_OPPONENTS + kernels.AHEAD, np.uint32),
+            _zeros(kernels.BATCH + 1),
+            np.empty(len(occurs) + kernels.BLOCK, np.uint32),
+            np.zeros(kernels.SIEVE, np.uint16),
+            _zeros(len(first)),
+            np.empty(min(edges, MAX_REPEATS), np.uint32),
+            _zeros(self.m + 1),
+        )
         if not kernels.conflict_graph(
             self._arena, self._places, first, occurs, *scratch, triangles, MAX_STEPS
         ):
             return None, None
-        return self._arena[self._places[:-1] + DEGREE].astype(float), triangles.astype(float)
+        degrees = np.empty(self.m)
+        kernels.clustering(self._arena, self._places, degrees, triangles)
+        return degrees, triangles
 
 
 class Summary(NamedTuple):
@@ -150,9 +167,11 @@ def _summary(values: Reals, bin_width: float, n_bins: int, divisor: int) -> Summ
     return Summary(mean / divisor, stdev / divisor, cv, low / divisor, high / divisor, entropy)
 
 
-def imbalance(positive: Reals, total: Reals) -> Reals:
+def imbalance(positive: Reals | Table, total: Reals) -> Reals:
     """0 for as many of each sign, 1 for one sign alone. An equal expression would round into other bins."""
-    return 2 * np.abs(0.5 - positive / total)
+    values = positive / total
+    np.abs(np.subtract(0.5, values, out=values), out=values)
+    return np.multiply(2, values, out=values)
 
 
 def ratio(above: float, below: float) -> float | None:

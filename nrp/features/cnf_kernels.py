@@ -7,9 +7,13 @@ indexes, which spares numba a test for negative ones, and are made by the caller
 """
 
 from math import log, sqrt
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from nrp.jit import kernel
@@ -18,6 +22,42 @@ Table: TypeAlias = NDArray[np.uint32]
 Reals: TypeAlias = NDArray[np.float64]
 
 MARK, DEGREE, NUMBER, WIDTH, FIELDS = range(5)
+BLOCK = 8  # entries copied at once, so `arena` and `held` need this much padding
+AHEAD = 24  # how far `occurs` and `near` are read ahead, and their padding
+BATCH, BATCH_OPPONENTS = 512, 4096
+SIEVE = 16_384
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask the processor to start loading `array[index]`. Large formulas mostly wait for memory otherwise."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, 0, ir.IntType(8))
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, into all caches, as data
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
+def _copy_block(_: Any, source: Any, start: Any, target: Any, to: Any) -> Any:
+    """Copy BLOCK entries in one move: a loop over a clause's width would be mispredicted."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        block = ir.VectorType(ir.IntType(32), BLOCK)
+        read, write = (_address(context, builder, signature, arguments, i, block) for i in (0, 2))
+        builder.store(builder.load(read, align=4), write, align=4)
+
+    return types.void(source, types.intp, target, types.intp), generate
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, position: int, kind: Any) -> Any:
+    """A pointer into the array that is argument `position`, at the index that follows it."""
+    data = context.make_array(signature.args[position])(context, builder, arguments[position]).data
+    return builder.bitcast(builder.gep(data, [arguments[position + 1]]), kind.as_pointer())
 
 
 @kernel(allocates=False)
@@ -111,7 +151,9 @@ def variable_degrees(arena: Table, first: Table, occurs: Table, seen: Table, deg
     for variable in range(1, len(degrees)):
         seen[variable], degree = variable, 0
         for j in range(first[2 * variable], first[2 * variable + 2]):
-            place = occurs[j]
+            place, later = occurs[j], occurs[j + AHEAD]
+            _prefetch(arena, later + WIDTH)
+            _prefetch(arena, later + FIELDS + 3)
             for k in range(arena[place + WIDTH]):
                 other = np.uint32(arena[place + FIELDS + k] >> 1)
                 degree += seen[other] != variable
@@ -134,6 +176,38 @@ def sharing_degrees(
         degrees[clause] = degree
 
 
+@kernel(allocates=False, inline=True)
+def _gather(
+    arena: Table,
+    places: Table,
+    first: Table,
+    occurs: Table,
+    listed: Table,
+    near: Table,
+    ends: Table,
+    start: int,
+) -> int:
+    """List the earlier opponents of the next few clauses, so that they can be fetched ahead of their turn."""
+    clause, size = start, 0
+    while clause < len(places) - 1 and clause < start + BATCH and size < BATCH_OPPONENTS:
+        if clause + 9 < len(places):
+            for i in range(places[clause + 8] + FIELDS, places[clause + 9]):
+                _prefetch(first, arena[np.uint32(i)])
+                _prefetch(listed, arena[np.uint32(i)])
+            for i in range(places[clause + 4] + FIELDS, places[clause + 5]):
+                _prefetch(occurs, first[np.uint32(arena[np.uint32(i)] ^ 1)])
+        for i in range(places[clause] + FIELDS, places[clause + 1]):
+            literal = arena[np.uint32(i)]
+            opposite = np.uint32(literal ^ 1)
+            for j in range(first[opposite], listed[opposite]):
+                near[np.uint32(size)] = occurs[j]
+                size += 1
+            listed[literal] += 1
+        clause += 1
+        ends[clause - start] = size
+    return clause
+
+
 @kernel(allocates=False)
 def conflict_graph(
     arena: Table,
@@ -141,12 +215,14 @@ def conflict_graph(
     first: Table,
     occurs: Table,
     listed: Table,
-    tally: Table,
     near: Table,
+    ends: Table,
     held: Table,
+    sieve: NDArray[np.uint16],
+    tally: Table,
     repeats: Table,
     first_repeat: Table,
-    triangles: NDArray[np.int64],
+    triangles: Reals,
     budget: int,
 ) -> bool:
     """Each clause's DEGREE and triangles in the graph of clauses with opposite literals.
@@ -156,58 +232,72 @@ def conflict_graph(
     Two clauses opposed in k variables count k times there, so k - 1 `repeats` are kept to take off again.
     Returns False if that takes more than `budget` steps, or more repeats than there is room for.
     """
-    n_repeats = 0
+    n_repeats, start, stop = 0, 0, 0
     for clause in range(len(triangles)):
-        own, mark, n_near = places[clause], clause + 1, 0
-        for i in range(own + FIELDS, places[clause + 1]):
-            literal = arena[np.uint32(i)]
-            opposite = np.uint32(literal ^ 1)
-            for j in range(first[opposite], listed[opposite]):
-                place = occurs[j]
-                if arena[place + MARK] != mark:
-                    arena[place + MARK] = mark
-                    arena[place + DEGREE] += 1
-                    near[np.uint32(n_near)] = place
-                    n_near += 1
-                elif n_repeats < len(repeats):
-                    repeats[n_repeats] = place
-                    n_repeats += 1
-                else:
+        if clause == stop:
+            start, stop = stop, _gather(arena, places, first, occurs, listed, near, ends, stop)
+        mark, n_near, n_held = clause + 1, 0, 0
+        for i in range(ends[clause - start], ends[clause - start + 1]):
+            place, later = near[i], near[i + AHEAD]
+            _prefetch(arena, later)
+            _prefetch(arena, later + FIELDS + 3)
+            if arena[place + MARK] == mark:
+                if n_repeats == len(repeats):
                     return False
-            listed[literal] += 1
-        arena[own + DEGREE], first_repeat[clause + 1] = n_near, n_repeats
-        if n_near < 2:
-            continue
-
-        n_held, opposed = 0, 0
-        for i in range(n_near):
-            place = near[i]
-            for k in range(arena[place + WIDTH]):
-                literal = arena[place + FIELDS + k]
-                opposed += tally[np.uint32(literal ^ 1)]
-                tally[literal] += 1
-                held[np.uint32(n_held)] = literal
-                n_held += 1
-        if opposed:
-            for i in range(n_near):
-                place = near[i]
-                number, edges = arena[place + NUMBER], 0
-                for k in range(arena[place + WIDTH]):
-                    edges += tally[np.uint32(arena[place + FIELDS + k] ^ 1)]
-                for j in range(first_repeat[number], first_repeat[number + 1]):
-                    if arena[repeats[j] + MARK] == mark:
-                        triangles[arena[repeats[j] + NUMBER]] -= 1
-                        edges -= 1
-                        opposed -= 1
-                budget -= np.int64(first_repeat[number + 1]) - np.int64(first_repeat[number])
-                triangles[number] += edges
-            triangles[clause] += opposed
-        for i in range(n_held):
-            tally[held[i]] = 0
+                repeats[n_repeats] = place
+                n_repeats += 1
+                continue
+            arena[place + MARK] = mark
+            arena[place + DEGREE] += 1
+            near[np.uint32(n_near)] = place
+            n_near += 1
+            width = arena[place + WIDTH]
+            _copy_block(arena, place + FIELDS, held, n_held)
+            for k in range(BLOCK, width):
+                held[n_held + k] = arena[place + FIELDS + k]
+            n_held += width
+        arena[places[clause] + DEGREE], first_repeat[clause + 1] = n_near, n_repeats
         budget -= n_held
         if budget < 0:
             return False
+
+        # Most clauses close no triangle, which a table small enough for the fastest cache can show.
+        stamp, suspects = np.uint16(mark), 0
+        for i in range(n_held):
+            slot = held[i] & (SIEVE - 1)
+            suspects += sieve[slot ^ 1] == stamp
+            sieve[slot] = stamp
+        if not suspects:
+            continue
+
+        opposed = 0
+        for i in range(n_held):
+            opposed += tally[np.uint32(held[i] ^ 1)]
+            tally[held[i]] += 1
+        for i in range(n_near if opposed else 0):
+            place = near[i]
+            number, edges = arena[place + NUMBER], 0
+            for k in range(arena[place + WIDTH]):
+                edges += tally[np.uint32(arena[place + FIELDS + k] ^ 1)]
+            for j in range(first_repeat[number], first_repeat[number + 1]):
+                budget -= 1
+                if arena[repeats[j] + MARK] == mark:
+                    triangles[arena[repeats[j] + NUMBER]] -= 1
+                    edges -= 1
+                    opposed -= 1
+            triangles[number] += edges
+        triangles[clause] += opposed
+        for i in range(n_held):
+            tally[held[i]] = 0
     return True
+
+
+@kernel(allocates=False)
+def clustering(arena: Table, places: Table, degrees: Reals, triangles: Reals) -> None:
+    """After `conflict_graph`: fill `degrees`, and turn `triangles` into clustering coefficients."""
+    for clause in range(len(degrees)):
+        degrees[clause] = degree = float(arena[places[clause] + DEGREE])
+        triangles[clause] = 2 * (triangles[clause] + degree) / max(degree * (degree + 1), 1.0)
 
 
 @kernel(allocates=False)

@@ -28,6 +28,8 @@ def extract_formula(formula: Formula) -> Values:
         "variables": None if cnf.refuted else cnf.n,
         "literals": None if cnf.refuted else int(widths.sum()),
         "vars_per_clause": ratio(cnf.n, cnf.m),
+        **{f"clauses_of_width_{width}": cnf.count(widths == width) for width in range(1, 10)},
+        "clauses_of_width_10_up": cnf.count(widths >= 10),
         # Graphs
         **_columns("clause_width", of_counts(widths)),
         **_columns("var_occ", of_counts(cnf.occurrences)),

@@ -1,7 +1,5 @@
 """The 50 columns of SATzilla's base group, under its names, over all variables in use."""
 
-import numpy as np
-
 from nrp.features.cnf import (
     Cnf,
     Summary,
@@ -35,10 +33,7 @@ def extract_formula(formula: Formula) -> Values:
     read = Cnf(formula.literals)
     cnf = read if formula.weighted else read.propagated()
     n, m = cnf.n, cnf.m
-    degrees, triangles = cnf.conflict_graph()
-    clustering = None
-    if degrees is not None and triangles is not None:
-        clustering = 2 * (triangles + degrees) / np.maximum(degrees * (degrees + 1), 1)
+    degrees, clustering = cnf.conflict_graph()
     variable_balance = of_fractions(imbalance(cnf.positive_occurrences, cnf.occurrences))
     return {
         "nvarsOrig": formula.n_variables,

@@ -139,7 +139,7 @@ def _word(data: bytes, position: int, character: bytes) -> str:
 def _scan(
     text: NDArray[np.uint8], start: int, weighted: bool, n_variables: int, n_clauses: int, out: Literals
 ) -> tuple[int, int, int, int]:
-    """Fill `out`. Returns the outcome, the place of the last token, and the numbers of entries and clauses."""
+    """Fill `out`. Returns the outcome, where the last token is, and the numbers of entries and clauses."""
     # Unsigned indexes spare numba a test for negative ones.
     at, end, one = np.uint64(start), np.uint64(len(text)), np.uint64(1)
     size, token = np.uint64(0), at

@@ -140,7 +140,7 @@ def test_a_huge_encoding_is_refused(instance):
 
 
 def test_mistakes_are_named():
-    with pytest.raises(InputError, match="choose from seqcounter"):
+    with pytest.raises(InputError, match="choose from twoway"):
         encode_sat(ward(), "ladder")
     with pytest.raises(InputError, match="exactly one duty"):
         encode_sat(ward()).roster([1, 2])

@@ -80,6 +80,8 @@ def test_sat_features_follow_their_definitions(seed):
         got = [values[f"{prefix}_{name}"] for name in ("mean", "cv", "min", "max", "entropy")]
         assert got == pytest.approx(summary(numbers, 0.01 if "fraction" in prefix else 1))
     assert (values["clauses"], values["variables"]) == (len(clauses), len(within))
+    widths = Counter(min(len(clause), 10) for clause in clauses)
+    assert family(values, "clauses_of_width") == [widths[width] for width in range(1, 11)]
     for name, test in {
         "binary": lambda c: len(c) == 2,
         "positive_clause": lambda c: min(c) > 0,
@@ -112,6 +114,7 @@ def test_without_clauses_or_with_an_empty_one_only_sizes_are_known(module, claus
     assert list(values) == list(module.extract_formula(formula([[1, 2]])))
     known = {name for name, value in values.items() if value is not None}
     sizes = set() if [] in clauses else {"clauses", "variables", "literals", "nvars", "nclauses"}
+    sizes |= {name for name in values if sizes and name.startswith("clauses_of_width")}
     assert known == (sizes | {"nvarsOrig", "nclausesOrig"}) & set(values)
 
 
