@@ -57,3 +57,37 @@ def benchmarks(family: str, data: Path = DATA) -> list[Benchmark]:
             bound = int(row["lower_bound"]) if row["lower_bound"] else None
             values.setdefault(row["instance"], (int(row["best_known"]), bound))
     return [Benchmark(family, name, instance_path(family, name, data), *v) for name, v in values.items()]
+
+
+class Recorded(NamedTuple):
+    """A roster whose price is on record."""
+
+    instance: Path
+    roster: Path
+    cost: int
+    feasible: bool
+    row: dict[str, str]  # of the family's table, which may split the cost
+
+
+def recorded(family: str, data: Path = DATA) -> list[Recorded]:
+    folder = data / "rostering" / family
+    if family == "nsplib":
+        names = ((path, path.stem.split("_")) for path in sorted((folder / "solutions").glob("*.csv")))
+        return [
+            Recorded(folder / size / f"{number}+{case}", path, int(cost.removeprefix("cost")), True, {})
+            for path, (size, number, case, cost) in names
+        ]
+    found = []
+    for row in table(family, "solution_costs.csv", data):
+        if family == "nottingham" and row["instance"] not in NOTTINGHAM:
+            continue
+        name = row.get("solution_file") or row.get("roster_file") or row["folder"]
+        roster = folder / "solutions" / name if family == "curtois_qu" else folder / name
+        cost = row.get("recomputed_cost") or row.get("cost") or row["total"]
+        feasible = all(value == "0" for key, value in row.items() if key.startswith("hard_"))
+        found.append(Recorded(instance_path(family, row["instance"], data), roster, int(cost), feasible, row))
+    if family == "inrc1":
+        for row in table(family, "unit_cases/expected.csv", data):
+            instance, roster = (folder / "unit_cases" / row[key] for key in ("instance", "solution"))
+            found.append(Recorded(instance, roster, int(row["soft_cost"]), row["feasible"] == "yes", {}))
+    return found

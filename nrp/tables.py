@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
 
 def split_rows(text: str, file: File | None = None) -> tuple[list[Row], str]:
-    """The rows that hold anything, with their cells trimmed, and the separator that was found."""
+    """The rows, with their cells trimmed, and the separator that was found."""
 
     def fit(separator: str) -> int:
         lines = islice(io.StringIO(text, newline=None), 50)
@@ -62,7 +62,7 @@ def split_rows(text: str, file: File | None = None) -> tuple[list[Row], str]:
         rows = [Row(reader.line_num, [_unguard(cell.strip()) for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(str(error), file, f"line {reader.line_num}") from None
-    return [row for row in rows if any(row.cells) and row.cells[0].lower() != "sep="], separator
+    return [row for row in rows if row.cells and row.cells[0].lower() != "sep="], separator
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,7 @@ class Table:
 def read_table(path: File) -> Table:
     """A CSV table with a header. Titles above it, empty rows and empty columns are passed over."""
     rows, separator = split_rows(read_text(path), path)
+    rows = [row for row in rows if any(row.cells)]
     if not rows:
         raise InputError("the file is empty", path)
     filled = [sum(map(bool, row.cells)) for row in rows[:50]]

@@ -56,9 +56,8 @@ def parse(text: str, at: Cursor) -> Node:
             add(*fields)
             left -= 1
     if left or missing:
-        raise InputError(
-            f"the file ends {f'inside {section}' if left else f'without {next(iter(missing))}'}; is it cut short?"
-        )
+        where = f"inside {section}" if left else f"without {next(iter(missing))}"
+        raise InputError(f"the file ends {where}; is it cut short?")
     return tree.root
 
 

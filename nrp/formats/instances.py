@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from nrp.errors import InputError
-from nrp.formats import curtois, inrc1, inrc1_text, inrc2, nottingham, nsplib, ros3, xmltree
+from nrp.formats import curtois, curtois_writer, inrc1, inrc1_text, inrc2, nottingham, nsplib, ros3, xmltree
 from nrp.formats.native import dumps
 from nrp.formats.native_reader import loads
 from nrp.formats.parsing import Cursor, Words, quote
@@ -80,4 +81,19 @@ def _read_whole(kind: Kind, data: bytes, file: Path) -> Instance:
 
 
 def write_instance(instance: Instance, path: File) -> None:
-    Path(path).write_text(dumps(instance), encoding="utf-8")
+    """Write native JSON (.json), or Curtois and Qu's text (.txt) if that can express every rule."""
+    writers = {".json": dumps, ".txt": curtois_writer.dumps}
+    suffix = Path(path).suffix.lower()
+    with Cursor(path):
+        if suffix not in writers:
+            raise InputError("an instance is written as .json (native) or .txt (Curtois & Qu)")
+        Path(path).write_text(writers[suffix](instance), encoding="utf-8", newline="")
+
+
+def convert(paths: Sequence[File], out: File) -> Instance:
+    """Read an instance and write it in the format that `out` ends in."""
+    instance = read_instance(*paths)
+    if Path(out).exists() and any(file.samefile(out) for path in paths for file in instance_files(path)):
+        raise InputError("this is also the input; give the output another name", out)
+    write_instance(instance, out)
+    return instance

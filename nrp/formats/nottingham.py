@@ -165,7 +165,7 @@ def _weekends_off(rule: _Rule) -> None:
 
 
 def _weekends_with_friday(rule: _Rule) -> None:
-    """Known only for ORTEC's calendar: a Friday night counts on the last day alone, and the cost is capped."""
+    """Known for ORTEC's calendar: a Friday night counts on the last day alone, and the cost is capped."""
     draft = rule.draft
     if draft.days - 1 not in draft.days_on(FRIDAY):
         raise InputError(f"{rule.node.tag} is supported only for a period that ends on a Friday")

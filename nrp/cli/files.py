@@ -1,0 +1,76 @@
+"""`nrp check` and `nrp convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nrp.cli.common import Json, out, print_json
+
+app = typer.Typer()
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        help="An instance in any format. For one in several files, list them, or write N25/1+case3 "
+        "(NSPLib) or n005w4/n005w4_0_1-2-3-3 (INRC-II).",
+        metavar="FILE...",
+        show_default=False,
+    ),
+]
+
+
+@app.command()
+def check(
+    files: Files,
+    roster: Annotated[
+        Path,
+        typer.Argument(
+            help="A CSV grid, a .roster or INRC-I file, or a folder of INRC-II weeks.", metavar="ROSTER"
+        ),
+    ],
+    picture: Annotated[Path | None, typer.Option(help="Draw it: .png, .svg or .pdf.", metavar="FILE")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Write the roster in another format.", metavar="ROSTER"),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Show every day and every violation.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Price a roster, rule by rule. The exit status is 1 if it breaks a hard rule."""
+    from nrp.formats import check_roster, read_instance, read_roster, write_roster
+    from nrp.report.roster import save_picture, score_json, show_roster, verdict
+
+    instance = read_instance(*files)
+    checked = check_roster(instance, roster)
+    if output:
+        write_roster(instance, read_roster(instance, roster), output)
+    if picture:
+        save_picture(instance, checked.roster, picture, checked.score)
+    if as_json:
+        print_json(score_json(instance, checked.score))
+    else:
+        show_roster(out, instance, checked.roster, checked.score, everything=everything)
+        out.print(f"\n{verdict(checked.score)}", style="bold green" if checked.score.feasible else "bold red")
+    raise typer.Exit(0 if checked.score.feasible else 1)
+
+
+@app.command()
+def convert(
+    files: Files,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help=".json (native) or .txt (Curtois & Qu).", metavar="OUT")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Write an instance in another format, joining its files if it has several."""
+    from nrp import formats
+
+    instance = formats.convert(files, output)
+    size = {"nurses": len(instance.nurses), "days": instance.days, "shifts": len(instance.shifts)}
+    if as_json:
+        print_json(
+            {"name": instance.name, **size, "fingerprint": formats.fingerprint(instance), "output": output}
+        )
+    else:
+        out.print(f"Wrote {output}: {', '.join(f'{n} {what}' for what, n in size.items())}", soft_wrap=True)

@@ -1,0 +1,65 @@
+"""A roster as a file gives it, which may be with two shifts on one day."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from nrp.errors import InputError
+from nrp.formats.parsing import Cursor, Names, numbered
+from nrp.problem import FREE, Instance
+
+
+class Extra(NamedTuple):
+    """A shift for a nurse who has one that day already."""
+
+    nurse: int
+    day: int
+    duty: int
+    error: InputError
+
+
+class Assignments:
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+        self.roster = np.zeros((len(instance.nurses), instance.days), dtype=np.int16)
+        self.extras: list[Extra] = []
+        self.nurses = _Lenient("nurse", numbered("nurse", instance.nurses).items())
+        names = {duty.name: i for i, duty in enumerate(instance.duties)}
+        skills = Counter(duty.shift for duty in instance.duties)
+        short = {d.shift: i for i, d in enumerate(instance.duties) if d.shift and skills[d.shift] == 1}
+        self.duties = _Lenient("shift", (names | short).items())
+        free = ["", "off", "free", "–", "—"]
+        if instance.source.get("format") == "nsplib":
+            free.append(str(len(instance.duties)))
+        for name in free:
+            self.duties.aliases.setdefault(name, {FREE})
+
+    def give(self, nurse: int, day: int, duty: int, at: Cursor) -> None:
+        if self.roster[nurse, day] == FREE:
+            self.roster[nurse, day] = duty
+        elif duty != FREE:
+            cause = f"nurse {self.instance.nurses[nurse]!r} has more than one shift on day {day}"
+            self.extras.append(Extra(nurse, day, duty, InputError(cause, at.file, f"line {at.line}")))
+
+
+def _loosely(name: str) -> str:
+    name = name.strip().casefold()
+    return name.lstrip("0") or "0" if name.isdecimal() else name
+
+
+class _Lenient(Names[int]):
+    """Also finds a name in another letter case or without its leading zeros, where only one name fits."""
+
+    def __init__(self, what: str, items: Iterable[tuple[str, int]]) -> None:
+        super().__init__(what, items)
+        self.aliases: dict[str, set[int]] = {}
+        for name, value in self.items():
+            self.aliases.setdefault(_loosely(name), set()).add(value)
+
+    def knows(self, name: str) -> bool:
+        return name in self or len(self.aliases.get(_loosely(name), ())) == 1
+
+    def __missing__(self, name: str) -> int:
+        return min(self.aliases[_loosely(name)]) if self.knows(name) else super().__missing__(name)

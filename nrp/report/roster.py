@@ -1,0 +1,310 @@
+"""A roster for people: a coloured grid with what it costs and breaks, in the terminal or as a picture."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
+from rich.table import Table
+from rich.text import Text
+
+from nrp.errors import InputError
+from nrp.problem import WEEKDAYS, Instance, Roster, Score, Violation, evaluate
+from nrp.tables import File
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Paul Tol's light scheme: black text is legible on it, and colour-blind readers can tell it apart.
+SHIFT_COLOURS = ("#77AADD", "#EEDD88", "#44BB99", "#FFAABB", "#99DDFF", "#EE8866", "#BBCC33", "#DDDDDD")
+BROKEN = "#CC0000"
+SHOWN_CELLS = 7_000
+SHOWN_VIOLATIONS = 20
+PICTURES = (".png", ".svg", ".pdf")
+_LABELLED_CELLS = 3_500  # in a larger picture the cells are too small for text
+_CELL = 0.2  # inches
+
+
+def score_json(instance: Instance, score: Score) -> dict[str, Any]:
+    violations = [
+        {
+            "rule": v.label,
+            "hard": v.hard,
+            "cost": v.cost,
+            "breach": v.breach,
+            "nurse": None if v.nurse is None else instance.nurses[v.nurse],
+            "days": list(v.days),
+            "detail": v.detail,
+        }
+        for v in _worst_first(score)
+    ]
+    totals = {"feasible": score.feasible, "cost": score.cost, "cost_by_rule": score.cost_by_rule()}
+    return {**totals, "violations": violations}
+
+
+def verdict(score: Score) -> str:
+    if score.feasible:
+        return f"feasible, cost {score.cost}"
+    n = sum(v.hard for v in score.violations)
+    return f"infeasible, {n} hard violation{'s' * (n > 1)}; the soft rules cost {score.cost}"
+
+
+def _worst_first(score: Score) -> list[Violation]:
+    return sorted(score.violations, key=lambda v: (not v.hard, -v.cost))
+
+
+def _plain(name: str, most: int = 200) -> str:
+    """A user's name, unable to steer the terminal."""
+    name = "".join(c if c.isprintable() else "?" for c in name)
+    return name if len(name) <= most else f"{name[: most - 1]}…"
+
+
+def name_days(days: Sequence[int], most: int = 4) -> str:
+    """Days in brief, such as "0-3, 7"."""
+    runs = [[day for _, day in run] for _, run in groupby(enumerate(days), lambda pair: pair[1] - pair[0])]
+    names = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs[:most]]
+    return ", ".join(names + ["…"] * (len(runs) > most))
+
+
+def _labels(instance: Instance) -> list[str]:
+    """A short name for each duty: as many first letters as tell the shifts, and the skills, apart."""
+
+    def shorten(names: set[str]) -> dict[str, str]:
+        longest = max(map(len, names), default=1)
+        size = (
+            2
+            if longest <= 2
+            else next(n for n in range(1, longest + 1) if len({s[:n] for s in names}) == len(names))
+        )
+        return {name: _plain(name[:size]) for name in names}
+
+    shifts, skills = shorten(set(instance.shifts)), shorten({d.skill for d in instance.duties if d.skill})
+    labels = [shifts[d.shift or ""] + skills.get(d.skill or "", "").lower() for d in instance.duties[1:]]
+    if len(set(labels)) < len(labels):
+        labels = [_plain(duty.name) for duty in instance.duties[1:]]
+    return ["·", *labels]
+
+
+def _colours(instance: Instance) -> list[str]:
+    by_shift = {shift: SHIFT_COLOURS[i % len(SHIFT_COLOURS)] for i, shift in enumerate(instance.shifts)}
+    return ["#FFFFFF", *(by_shift[duty.shift or ""] for duty in instance.duties[1:])]
+
+
+def _marks(instance: Instance, score: Score) -> tuple[NDArray[np.int8], list[int]]:
+    """For each nurse, and for cover in the last row: 1 on a day that costs and 2 on one that breaks a hard
+    rule, and the row's cost. A soft count lies in no particular day, so it marks none."""
+    marks = np.zeros((len(instance.nurses) + 1, instance.days), dtype=np.int8)
+    costs = [0] * len(marks)
+    counts = {rule.label for rule in instance.counts}
+    for v in sorted(score.violations, key=lambda v: v.hard):
+        row = -1 if v.nurse is None else v.nurse
+        costs[row] += v.cost
+        if v.hard or v.label not in counts:
+            marks[row, list(v.days)] = 1 + v.hard
+    return marks, costs
+
+
+def _key(instance: Instance) -> list[tuple[int, str]]:
+    """The duties whose short names need explaining."""
+    pairs = enumerate(zip(_labels(instance), instance.duties, strict=True))
+    return [(i, f"{label} {_plain(duty.name)}") for i, (label, duty) in pairs if i and label != duty.name]
+
+
+def show_roster(
+    console: Console,
+    instance: Instance,
+    roster: Roster,
+    score: Score | None = None,
+    *,
+    everything: bool = False,
+) -> None:
+    """Print the grid, the cost by rule and the violations. Long ones are cut unless `everything` is set."""
+    score = score or evaluate(instance, roster)
+    days = instance.days if everything else min(instance.days, 7 * max(1, SHOWN_CELLS // len(roster) // 7))
+    console.print(Segments(_grid(instance, roster, score, days, console.width)), crop=False)
+    notes = [text for _, text in _key(instance)]
+    if days < instance.days:
+        notes.append(f"first {days} of {instance.days} days")
+    if score.violations:
+        notes.append("* costs" if score.feasible else "* costs, ! breaks a hard rule")
+    if notes:
+        console.print("; ".join(notes), style="dim", markup=False)
+    if not score.violations:
+        return
+
+    times, costs = Counter(v.label for v in score.violations), score.cost_by_rule()
+    hard = Counter(v.label for v in score.violations if v.hard)
+    rules = [(label, times[label], hard[label] or "", costs.get(label, 0)) for label in {**hard, **costs}]
+    _print_table(console, ("rule", "violations", "hard", "cost"), rules, left=(0,))
+    violations = _worst_first(score)
+    shown = violations if everything else violations[:SHOWN_VIOLATIONS]
+    rows = [
+        (
+            "hard" if v.hard else v.cost,
+            v.label,
+            "" if v.nurse is None else instance.nurses[v.nurse],
+            name_days(v.days, len(v.days) if everything else 3),
+            v.detail,
+        )
+        for v in shown
+    ]
+    _print_table(console, ("cost", "rule", "nurse", "days", "what"), rows, left=(1, 2, 3, 4))
+    if len(shown) < len(violations):
+        console.print(f"and {len(violations) - len(shown)} more (nrp check --all lists them)", style="dim")
+
+
+def _print_table(
+    console: Console, header: Sequence[str], rows: Sequence[Sequence[object]], left: Sequence[int]
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    used = [i for i in range(len(header)) if any(row[i] != "" for row in rows)]
+    for i in used:
+        table.add_column(header[i], justify="left" if i in left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(
+            *(Text(_plain(str(row[i]), 2000)) for i in used), style="red" if row[0] == "hard" else None
+        )
+    console.print()
+    console.print(table)
+
+
+def _grid(instance: Instance, roster: Roster, score: Score, days: int, width: int) -> Iterator[Segment]:
+    labels = _labels(instance)
+    marks, costs = _marks(instance, score)
+    names = [_plain(name, 20) for name in (*instance.nurses, "cover")]
+    margin, size = max(map(cell_len, names)) + 1, max(map(cell_len, labels))
+    dim, broken = Style(dim=True), Style(color="white", bgcolor=BROKEN, bold=True)
+    styles = [dim, *(Style(color="#000000", bgcolor=colour) for colour in _colours(instance)[1:])]
+    cells = [
+        [
+            Segment(label + sign + " " * (size - cell_len(label)), broken if sign == "!" else style)
+            for sign in " *!"
+        ]
+        for label, style in zip([*labels, " "], [*styles, dim], strict=True)
+    ]
+    rows = [*roster.tolist(), [len(labels)] * instance.days]
+    week = 7 * (size + 1) + 1
+    step = 7 * max(1, (width - margin - max(4, len(str(max(costs))))) // week)
+    for first in range(0, days, step):
+        weeks = [range(day, min(day + 7, days)) for day in range(first, min(first + step, days), 7)]
+        last = first + step >= days
+        numbers = "".join(f"day {w[0]}".ljust(week) for w in weeks).rstrip()
+        initials = " ".join(
+            "".join(WEEKDAYS[instance.weekday(d)][:size].ljust(size + 1) for d in w) for w in weeks
+        )
+        yield Segment(
+            "\n" * (first > 0) + f"{'':{margin}}{numbers}\n{'':{margin}}{initials}{' cost' * last}\n", dim
+        )
+        for name, row, marked, cost in zip(names, rows, marks.tolist(), costs, strict=True):
+            yield Segment(name + " " * (margin - cell_len(name)))
+            for block in weeks:
+                yield from (cells[row[day]][marked[day]] for day in block)
+                yield Segment(" ")
+            yield Segment(f"{cost or '':>4}\n" if last else "\n")
+
+
+def picture_size(instance: Instance) -> tuple[float, float]:
+    """The inches that `draw_roster` needs."""
+    cell = min(_CELL, 40 / max(instance.days, len(instance.nurses)))
+    return max(6.0, 1.6 + instance.days * cell), 1.5 + (len(instance.nurses) + 1) * cell
+
+
+def draw_roster(figure: "Figure", instance: Instance, roster: Roster, score: Score | None = None) -> None:
+    """Fill an empty figure. A dot marks a day that costs, and a red frame one that breaks a hard rule."""
+    from matplotlib.colors import to_rgb
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    score = score or evaluate(instance, roster)
+    marks, costs = _marks(instance, score)
+    labels, colours = _labels(instance), _colours(instance)
+    rows, days = marks.shape
+    axes = figure.subplots()
+    image = np.array([to_rgb(colour) for colour in colours])[np.vstack([roster, np.zeros(days, dtype=int)])]
+    weekend = np.array([instance.weekday(day) >= 5 for day in range(days)])
+    image[(image == 1).all(axis=2) & weekend] = 0.94
+    axes.imshow(image, aspect="auto", interpolation="none")
+    points = 72 * min(figure.get_figwidth() / days, figure.get_figheight() / rows, _CELL)
+    font = min(7.0, 0.55 * points)
+    if roster.size <= _LABELLED_CELLS:
+        size = min(font, 1.3 * points / max(map(len, labels)))
+        for nurse, day in np.argwhere(roster).tolist():
+            label = labels[roster[nurse, day]]
+            axes.text(
+                day, nurse, label, ha="center", va="center", size=size, parse_math=False, in_layout=False
+            )
+    axes.vlines(np.arange(days + 1) - 0.5, -0.5, rows - 0.5, color="white", linewidth=0.05 * points)
+    axes.hlines(np.arange(rows + 1) - 0.5, -0.5, days - 0.5, color="white", linewidth=0.05 * points)
+    axes.axhline(rows - 1.5, color="0.5", linewidth=0.6)
+    y, x = np.nonzero(marks == 1)
+    axes.scatter(x + 0.3, y - 0.3, s=(0.2 * points) ** 2, color="black", linewidths=0)
+    y, x = np.nonzero(marks == 2)
+    axes.scatter(
+        x, y, s=(0.85 * points) ** 2, marker="s", facecolors="none", edgecolors=BROKEN, linewidths=1.1
+    )
+
+    ticks = range(0, days, 1 if days <= 62 else 7 * (1 + days // 500))
+    axes.set_xticks(ticks, [f"{WEEKDAYS[instance.weekday(day)][0]}\n{day}" for day in ticks], size=font)
+    named = range(rows - 1, -1, -(1 + rows // 250))
+    names = [_plain(name, 20) for name in (*instance.nurses, "cover")]
+    axes.set_yticks(named, [names[i] for i in named], size=font, parse_math=False)
+    right = axes.secondary_yaxis("right")
+    right.set_yticks([i for i in named if costs[i]], [str(costs[i]) for i in named if costs[i]], size=font)
+    right.set_ylabel("cost", size=7)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    right.tick_params(length=0)
+    for frame in (axes, right):
+        frame.spines[:].set_visible(False)
+    axes.set_title(f"{_plain(instance.name, 40)}: {verdict(score)}", loc="left", size=9, parse_math=False)
+
+    shifts = {duty.shift: colour for duty, colour in zip(instance.duties[1:], colours[1:], strict=True)}
+    key = [(Patch(color=colours[i]), text) for i, text in _key(instance)[:24]]
+    if not key and roster.size > _LABELLED_CELLS:
+        key = [(Patch(color=colour), _plain(shift or "", 20)) for shift, colour in list(shifts.items())[:40]]
+    handles: list[Any] = [handle for handle, _ in key]
+    texts = [text for _, text in key]
+    hard = Counter(v.label for v in score.violations if v.hard)
+    frame_style: dict[str, Any] = {"marker": "s", "markerfacecolor": "none", "color": BROKEN, "linestyle": ""}
+    for label, times in hard.most_common(12):
+        handles.append(Line2D([], [], **frame_style))
+        texts.append(f"{_plain(label, 40)}: broken {times}×")
+    for label, cost in list(score.cost_by_rule().items())[:12]:
+        handles.append(Line2D([], [], marker=".", markersize=4, color="black", linestyle=""))
+        texts.append(f"{_plain(label, 40)}: {cost}")
+    if handles:
+        columns = max(1, int(figure.get_figwidth() / 2.3))
+        legend = axes.legend(
+            handles, texts, loc="upper left", bbox_to_anchor=(0, 0), ncols=columns, fontsize=7, frameon=False
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+
+
+def check_picture_path(path: File) -> None:
+    if Path(path).suffix.lower() not in PICTURES:
+        raise InputError(f"a picture's name ends in {', '.join(PICTURES)}", path)
+    if not Path(path).parent.is_dir():
+        raise InputError(f"there is no folder {str(Path(path).parent)!r}", path)
+
+
+def save_picture(instance: Instance, roster: Roster, path: File, score: Score | None = None) -> None:
+    """Save the roster as PNG, SVG or PDF."""
+    from matplotlib.figure import Figure
+
+    check_picture_path(path)
+    width, height = picture_size(instance)
+    figure = Figure((width, height - 1.5), dpi=min(200, 5000 / max(width, height)))
+    figure.subplots_adjust(0, 0, 1 - 1.6 / width, 1)  # the grid alone; saving adds room for its labels
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
+        draw_roster(figure, instance, roster, score)
+        figure.savefig(Path(path), bbox_inches="tight")
