@@ -54,11 +54,16 @@ class LinearModel:
         roster: Roster = held.argmax(axis=2).astype(np.int16)
         return roster
 
+    def assign(self, roster: Roster) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+        """The assignment variables, and their values in a roster."""
+        present = self.assignment >= 0
+        return self.assignment[present], (np.arange(present.shape[2]) == roster[..., None])[present]
+
     def fixed(self, roster: Roster) -> "LinearModel":
         """The model in which only this roster is left. Solving it gives values to the other variables."""
-        others = self.assignment[np.arange(self.assignment.shape[2]) != roster[..., None]]
+        variables, values = self.assign(roster)
         upper = np.array(self.upper)
-        upper[others[others >= 0]] = 0
+        upper[variables] = values
         return replace(self, upper=upper.tolist())
 
     def variable(self, cost: int = 0, upper: int = 1, integer: bool = False) -> int:

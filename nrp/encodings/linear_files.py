@@ -1,7 +1,7 @@
 """A linear model as MPS or LP text. `x_2_5_1` says that nurse 2 holds duty 1 on day 5; all count from 0."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -75,4 +75,4 @@ def lp_text(model: LinearModel) -> Iterator[str]:
         yield f" r{row}: {wrap(terms)} {model.senses[row]} {model.rhs[row]}\n"
     yield "Bounds\n"
     yield "".join([f" 0 <= {name} <= {upper}\n" for name, upper in zip(names, model.upper, strict=True)])
-    yield f"Generals\n  {wrap([name for name, whole in zip(names, model.integer, strict=True) if whole])}\nEnd\n"
+    yield f"Generals\n  {wrap(list(compress(names, model.integer)))}\nEnd\n"

@@ -25,11 +25,10 @@ from nrp.encodings.linear_files import mps_text, variable_names
 from nrp.errors import NrpError
 from nrp.processes import describe_exit, guarded, read_within
 from nrp.solvers.job import Job
-from nrp.solvers.linear import accept_optimum, must_end
+from nrp.solvers.linear import POLL, accept_optimum, must_end
 
 # Costs are whole, which CBC cannot see where a priced variable is continuous.
 COMMON = ("-increment", "0.999", "-ratioGap", "0", "-allowableGap", "0")
-POLL = 0.05
 GRACE = 0.7  # seconds from asking cbc to stop to killing it, or 7% of the time limit if that is more
 PATIENCE = 3.0  # the same after Ctrl-C, when the roster matters more than the clock
 
@@ -49,7 +48,6 @@ def program() -> str:
 
 def run_cbc(job: Job, model: LinearModel, settings: Sequence[str] = ()) -> None:
     """Solve the model, and report to the job. Its work is branch-and-bound nodes."""
-    job.work = 0
     seed = str(job.seed % (2**31 - 1) + 1)  # 0 would mean the time of day
     options = [*COMMON, *settings, "-randomCbcSeed", seed, "-randomSeed", seed]
     start = None

@@ -1,6 +1,8 @@
 """What the solvers of a linear model share: building it on the run's clock, and checking the answer."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
 
 from nrp.encodings.assignment import Tick
 from nrp.encodings.linear import LinearModel
@@ -8,24 +10,28 @@ from nrp.errors import NrpError
 from nrp.problem import Instance
 from nrp.solvers.job import Job
 
+POLL = 0.05  # seconds between looks at the clock
+T = TypeVar("T")
 
-class _StoppedError(Exception):
-    pass
+
+class StoppedError(Exception):
+    """The job ended while its model was being built."""
+
+
+def ticker(job: Job) -> Tick:
+    def tick() -> None:
+        if must_end(job):
+            raise StoppedError
+
+    return tick
 
 
 def build(job: Job, encode: Callable[[Instance, Tick], LinearModel]) -> LinearModel | None:
     """The job's model; None if the job ended first, or if building it proved the instance infeasible."""
-    calls = 0
-
-    def tick() -> None:
-        nonlocal calls
-        calls += 1
-        if calls % 4 == 0 and must_end(job):
-            raise _StoppedError
-
+    job.work = 0
     try:
-        model = encode(job.instance, tick)
-    except _StoppedError:
+        model = encode(job.instance, ticker(job))
+    except StoppedError:
         return None
     job.infeasible = model.infeasible
     return None if must_end(job) else model
@@ -34,6 +40,20 @@ def build(job: Job, encode: Callable[[Instance, Tick], LinearModel]) -> LinearMo
 def must_end(job: Job) -> bool:
     """Whether to stop for any reason but the work limit, which the libraries keep themselves."""
     return job.proved or job.interrupted or job.remaining <= 0
+
+
+def supervise(job: Job, search: Callable[[], T], stop: Callable[[], object]) -> T:
+    """Run a library's search in a thread, so that this one can hear Ctrl-C and watch the job's clock."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(search)
+        while not future.done():
+            try:
+                wait([future], POLL)
+            except KeyboardInterrupt:
+                job.interrupted = True
+            if must_end(job):
+                stop()
+        return future.result()
 
 
 def accept_optimum(job: Job, objective: float) -> None:

@@ -1,0 +1,71 @@
+"""OR-Tools' CP-SAT, on the textbook or the flow formulation. OR-Tools is an extra."""
+
+from importlib import import_module
+
+from nrp.encodings.flow import encode_flow
+from nrp.encodings.textbook import encode_textbook
+from nrp.errors import InputError, NrpError
+from nrp.solvers.job import Job
+from nrp.solvers.linear import StoppedError, accept_optimum, build, supervise, ticker
+
+VERSION = 1
+
+WORK_UNITS = 1000  # in one unit of CP-SAT's deterministic time, which is meant to be about a second
+FORMULATIONS = {"flow": encode_flow, "textbook": encode_textbook}
+
+
+def warm_up() -> None:
+    try:
+        import_module("ortools.sat.python.cp_model")
+    except ModuleNotFoundError:
+        raise InputError("cpsat needs OR-Tools: pip install 'nrp-hardness[cpsat]'") from None
+    import_module("nrp.encodings.cp")
+
+
+def run(job: Job, formulation: str = "flow") -> None:
+    """Its work is thousandths of CP-SAT's deterministic time."""
+    from ortools.sat.python import cp_model
+
+    from nrp.encodings.cp import to_cpsat
+
+    if formulation not in FORMULATIONS:
+        raise InputError(f"the formulation is {' or '.join(FORMULATIONS)}, not {formulation!r}")
+    if not (model := build(job, FORMULATIONS[formulation])):
+        return
+    try:
+        program = to_cpsat(model, ticker(job))
+    except StoppedError:
+        return
+    if job.start is not None:
+        variables, values = model.assign(job.start)
+        program.proto.solution_hint.vars.extend(variables.tolist())
+        program.proto.solution_hint.values.extend(values.astype(int).tolist())
+
+    solver = cp_model.CpSolver()
+    settings = solver.parameters
+    settings.num_workers, settings.random_seed = job.jobs, job.seed
+    settings.catch_sigint_signal = False  # or it takes Ctrl-C for itself and says nothing
+    settings.linearization_level = 2  # clauses join the LP: without them there is hardly a bound
+    if job.clock == "wall":
+        settings.max_time_in_seconds = job.remaining
+    if job.work_limit is not None:
+        settings.max_deterministic_time = job.work_limit / WORK_UNITS
+    solver.best_bound_callback = job.raise_bound
+
+    class Listener(cp_model.CpSolverSolutionCallback):
+        def on_solution_callback(self) -> None:
+            job.offer(model.roster(list(self.response_proto.solution)))
+
+    status = supervise(job, lambda: solver.solve(program, Listener()), solver.stop_search)
+    job.work = round(solver.deterministic_time * WORK_UNITS)
+    if status == cp_model.OPTIMAL:
+        accept_optimum(job, solver.objective_value)
+    elif status == cp_model.INFEASIBLE:
+        job.infeasible = True
+    elif status == cp_model.MODEL_INVALID:
+        raise NrpError(f"CP-SAT refused the model: {solver.solution_info()}")
+    elif job.stop is None:  # it gives up a little before a limit when it has no time for another step
+        if job.work_limit is not None and (job.clock == "cpu" or job.remaining > 1):
+            job.work = job.work_limit
+        else:
+            job.timed_out = True
