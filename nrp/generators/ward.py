@@ -176,7 +176,7 @@ def _requests(
 ) -> None:
     """Requests come in spells of one to three days, as people make them."""
     nurses, days = worked.shape
-    chances = draw.genes.uniform("requests", nurses, days, 6)
+    chances = draw.genes.uniform("spells", nurses, days, 6)
     first = np.where(chances[..., 0] < 0.5, np.arange(days), 0)
     first = np.maximum(np.maximum.accumulate(first, axis=1), np.arange(days) // 3 * 3)
     leave, asks, on, which, weight = np.moveaxis(chances[np.arange(nurses)[:, None], first, 1:], 2, 0)
