@@ -38,7 +38,7 @@ def ridge_with_products(z: Array, y: Array, folds: list[Mask]) -> tuple[Predicto
 
     def kernel(a: Array, b: Array) -> Array:
         dot = np.clip(a, -REACH, REACH) @ np.clip(b, -REACH, REACH).T / z.shape[1]
-        return 1 + dot + 0.1 * dot * dot
+        return np.asarray(1 + dot + 0.1 * dot * dot)
 
     fits = [_regress(kernel, noise, z, y, folds) for noise in (0.002, 0.02, 0.2)]
     return min(fits, key=lambda fit: float(np.sum((fit[1] - y) ** 2)))

@@ -34,7 +34,7 @@ class Design:
 
     @classmethod
     def of(cls, z: Array, terms: Sequence[Term]) -> "Design":
-        pairs = [term for term in terms if len(term) == 2]
+        pairs: list[Term] = [term for term in terms if len(term) == 2]
         products = _products(z, pairs)
         singles = [term[0] for term in terms if len(term) == 1]
         return cls(singles, pairs, products.min(axis=0), products.max(axis=0))
@@ -62,6 +62,7 @@ class Linear:
     weights: Array
     target: Array
     held_out: Array
+    hidden: float  # the mean squared error that those expected values hide
 
     def __call__(self, z: Array) -> Array:
         return self.design(z) @ self.weights
@@ -73,14 +74,15 @@ def fit_linear(z: Array, y: Array, censored: Mask, *, products: bool, sparse: bo
     fixed: list[Term] = [] if sparse else [(j,) for j in range(z.shape[1])]
     if not (products or sparse):
         return _least_squares(z, y, censored, fixed)
-    target = y
+    target, hidden = y, 0.0
     if censored.any():  # impute first, so that no term is chosen to bend the line at the limit
         first = _select(z, y, [], products=False) if sparse else fixed
-        target = _least_squares(z, y, censored, first).target
-    return _least_squares(z, y, censored, fixed + _select(z, target, fixed, products))
+        tobit = _least_squares(z, y, censored, first)
+        target, hidden = tobit.target, tobit.hidden
+    return _least_squares(z, y, censored, fixed + _select(z, target, fixed, products, hidden))
 
 
-def _select(z: Array, y: Array, fixed: list[Term], products: bool) -> list[Term]:
+def _select(z: Array, y: Array, fixed: list[Term], products: bool, hidden: float = 0) -> list[Term]:
     """Add the term that lowers the squared error most, and keep the prefix with the least extended BIC.
 
     The candidates are made orthogonal to the fixed terms once; each step is then one matrix-vector product.
@@ -103,9 +105,9 @@ def _select(z: Array, y: Array, fixed: list[Term], products: bool) -> list[Term]
     dots = candidates.T @ residual
 
     added = np.zeros((max(0, min(MAX_TERMS, n // 4 - len(fixed))), n))
-    exact = 1e-16 * float(y @ y) + 1e-300
+    unseen = hidden * n + 1e-16 * float(y @ y) + 1e-300  # the last two let an exact fit stop
     chosen: list[Term] = []
-    price, best, keep = 0.0, n * math.log(residual @ residual + exact), 0
+    price, best, keep = 0.0, n * math.log(residual @ residual + unseen), 0
     while len(chosen) < min(len(added), keep + 6) and (free := norms > tiny).any():
         j = int(np.where(free, dots**2 / np.where(free, norms, 1), -1).argmax())
         column = candidates[:, j] - added.T @ (added @ candidates[:, j])
@@ -121,7 +123,7 @@ def _select(z: Array, y: Array, fixed: list[Term], products: bool) -> list[Term]
         added[len(chosen)] = column
         chosen.append(terms[j])
         price += math.log(n) + 0.5 * math.log((len(pairs) if len(terms[j]) == 2 else p) / len(chosen) + 1)
-        if (score := n * math.log(residual @ residual + exact) + price) < best:
+        if (score := n * math.log(residual @ residual + unseen) + price) < best:
             best, keep = score, len(chosen)
     return chosen[:keep]
 
@@ -151,7 +153,9 @@ def _least_squares(z: Array, y: Array, censored: Mask, terms: list[Term]) -> Lin
             break
     weights = solver @ target
     leverage = np.minimum(np.einsum("ij,ji->i", matrix, solver), 0.9)
-    return Linear(design, weights, target, target - (target - matrix @ weights) / (1 - leverage))
+    return Linear(
+        design, weights, target, target - (target - matrix @ weights) / (1 - leverage), hidden / len(y)
+    )
 
 
 def coefficients(linear: Linear, z: Array, censored: Mask, names: Sequence[str]) -> pd.DataFrame:

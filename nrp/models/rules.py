@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nrp.models.sample import Array, Mask, Sample, at_most
 
@@ -25,7 +26,7 @@ class Rule:
     base_rate: float
 
 
-def _lift(covered: Array, hits: Array, base: float) -> Array:
+def _lift(covered: NDArray[np.floating], hits: NDArray[np.floating], base: float) -> Array:
     """The hard rows covered beyond chance, in standard errors."""
     return np.asarray((hits - base * covered) / np.sqrt(np.maximum(covered, 10) * base * (1 - base)))
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name with $ in it stays text
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.spines.top": False,
@@ -139,17 +140,15 @@ class Plot:
         """As PNG and PDF."""
         import matplotlib as mpl
         from matplotlib.figure import Figure
+        from matplotlib.layout_engine import ConstrainedLayoutEngine
 
         folder.mkdir(parents=True, exist_ok=True)
         png, pdf = (folder / f"{slug(self.name)}.{suffix}" for suffix in ("png", "pdf"))
-        colours = {"axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS)}
-        with mpl.rc_context(STYLE | colours), warnings.catch_warnings():
+        with mpl.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
             figure = Figure(self.size, dpi=170)
             self.draw(figure)
             if figure.get_layout_engine() is None:
-                from matplotlib.layout_engine import ConstrainedLayoutEngine
-
                 ConstrainedLayoutEngine().execute(figure)  # once, where savefig would do it for each file
             figure.savefig(png, pil_kwargs={"compress_level": 3})
             figure.savefig(pdf, metadata={"CreationDate": None})

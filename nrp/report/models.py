@@ -1,0 +1,89 @@
+"""The report's sections on fitted models, and the files that `nrp fit` saves."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from nrp.report import plots, tables
+from nrp.report.parts import Part, Plot, Section, Table, slug
+from nrp.study.fitted import Fit
+
+PAPER_FIGURES = ("optimum", "heuristic", "gap")
+
+
+def _details(fit: Fit) -> list[Table]:
+    return [tables.elimination(fit), *(tables.coefficients(fit, one) for one in fit.targets.values())]
+
+
+def save_fit(fit: Fit, folder: Path) -> Path:
+    """Write a fit's figures and tables to a folder of their own inside `folder`, and return that."""
+    folder = folder / slug(f"{fit.name}-{fit.options.model}-{fit.options.subject.solver}")
+    parts: list[Plot | Table | None] = [tables.scores(fit), plots.distributions(fit), *_details(fit)]
+    for name, one in fit.targets.items():
+        frame = one.predictions().reset_index()
+        parts.append(Table(f"predicted-{name}", f"Predictions of the {one.target.label}.", frame))
+        if name != "runtime_plain" or len(fit.targets) == 1:
+            parts.append(plots.predicted(name, [(fit, one)]))
+    for part in filter(None, parts):
+        part.save(folder)
+    return folder
+
+
+def paper_section(fits: Sequence[Fit], main: Fit) -> Section:
+    parts: list[Part] = [tables.paper(fits)]
+    if any("paper" in fit.families for fit in fits):
+        parts.append(
+            "The ranges of the paper family were calibrated to the optima and the domain-feature R² that "
+            "Messelis et al. report, so matching that R² is no independent result."
+        )
+    parts.append("Predicting cost is not predicting hardness: compare each R² with its best single feature.")
+    for name in PAPER_FIGURES:
+        if shown := [(fit, fit.targets[name]) for fit in fits if name in fit.targets]:
+            parts.append(plots.predicted(name, shown))
+    parts += [table for fit in fits if fit is not main for table in _details(fit)]
+    findings = [
+        f"The {fit.name} features predict the optimum with a held-out R² of {one.r2_cv:.3f} (in training "
+        f"{one.r2_train:.3f}, against the paper's {one.paper_r2}); {one.single[0]} alone gives "
+        f"{one.single[1]:.3f}."
+        for fit in fits
+        if (one := fit.targets.get("optimum"))
+    ]
+    return Section("Beside the paper", parts, findings)
+
+
+def prediction_section(fit: Fit, drawn: Sequence[str]) -> Section:
+    """`drawn` names the targets whose predictions another section already shows."""
+    parts: list[Part] = []
+    findings = []
+    for each in filter(None, (fit.without_probes, fit)):
+        parts += [tables.scores(each)] if each.targets else []
+        parts += tables.chances(each)
+        told = {"optimum"}.intersection(drawn)
+        findings += [tables.verdict(each, one) for one in each.explained() if one.target.name not in told]
+    parts += tables.notes(fit)
+    shown = [(fit, one) for one in fit.explained() if one.target.name not in drawn]
+    if shown:
+        parts.append(plots.predicted("main", shown))
+    if (runtime := fit.targets.get("runtime")) and runtime.classifier:
+        parts.append(plots.calibration(runtime.classifier, runtime.hard[0]))
+    findings += tables.chances(fit) + tables.notes(fit)
+    return Section("What can be predicted", [*parts, *(_details(fit) if fit.targets else [])], findings)
+
+
+def explanation_section(fit: Fit) -> Section:
+    parts: list[Part] = []
+    findings = []
+    for one in fit.explained():
+        if not one.explains:
+            parts.append(f"The model of the {one.target.label} is too weak to explain anything.")
+            continue
+        parts += [plots.explanation(one), tables.importance(one)]
+        if one.target.name in ("optimum", "heuristic") and len(fit.explained()) > 1:
+            continue
+        parts += [tables.smallest(one), *([tables.rules(one)] if one.rules else [])]
+        findings += [
+            f"Where {rule.text}, {one.hard[0]} on {rule.precision:.0%} of {rule.covers} held-out instances, "
+            f"against {rule.base_rate:.0%} overall."
+            for rule in one.rules[:1]
+            if rule.precision and rule.precision > rule.base_rate
+        ]
+    return Section("What makes an instance hard", parts, findings)

@@ -1,0 +1,183 @@
+"""`nrp report`: one HTML page that works offline, with its figures and tables as files beside it."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from importlib import import_module
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+
+from nrp.errors import InputError
+from nrp.features import FEATURE_SETS
+from nrp.problem import Instance
+from nrp.report import models, runs, space, tables
+from nrp.report.parts import Part, Plot, Section, slug
+from nrp.study.fit import choose_subject, fit_stored, listed, opened
+from nrp.study.fitted import Fit, Options
+from nrp.study.last_fit import remember
+from nrp.study.predict import describe, latest_options
+from nrp.study.study import Study
+from nrp.study.tags import Where
+from nrp.study.targets import PAPER_TARGETS
+
+# Each of these modules of nrp.report has `sections(study, where) -> list[Section]`.
+EXTRA = ("comparison", "selection")
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+SIGNATURE = '<meta name="generator" content="nrp report">'
+
+
+@dataclass(frozen=True)
+class Report:
+    """`folder` holds the figures and tables. `paper` has the fits that stand beside the paper's."""
+
+    path: Path
+    folder: Path
+    findings: list[str]
+    fit: Fit = field(repr=False)
+    paper: list[Fit] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "report": str(self.path),
+            "files": str(self.folder),
+            "findings": self.findings,
+            "fits": {fit.name: fit.to_dict() for fit in (*self.paper, self.fit)},
+        }
+
+
+def report(
+    study: Study | str | Path,
+    output: str | Path | None = None,
+    *,
+    features: str | Sequence[str] | None = None,
+    model: str | None = None,
+    solver: str | None = None,
+    where: Where = None,
+    time_limit: float | None = None,
+    sweep: str | Sequence[str] = (),
+    overlay: Iterable[Instance | str | Path] = (),
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Report:
+    """Write the page, with the options of the study's latest fit or those given. It runs no solver.
+
+    `sweep` names one or two tags or features to draw hardness against, and `overlay` instances to mark on
+    the map.
+    """
+    study = opened(study)
+    path = _destination(study, output)
+    options = latest_options(study, features, model, solver, where, time_limit)
+    allowed = [name for name in options.features if features or name in FEATURE_SETS]
+    study.run((), allowed, where=options.subject.where, jobs=jobs, progress=progress)
+    overlay = [one for source in overlay for one in _inside(source)]
+    marks = describe(study, overlay, options.features, named=bool(features)) if overlay else pd.DataFrame()
+    sets = [name for name in ("nrp", "sat") if name in study.feature_sets()]
+    paper = [fit_stored(study, Options((name,), PAPER_TARGETS, options.subject), jobs) for name in sets]
+    main = next((fit for fit in paper if fit.options == options), None) or fit_stored(study, options, jobs)
+    return _write(study, path, main, paper, listed(sweep), marks)
+
+
+def conclude(
+    study: Study,
+    *,
+    where: Where = None,
+    features: Sequence[str] = ("nrp", "sat"),
+    time_limit: float | None = None,
+    jobs: int | None = None,
+) -> Report:
+    """The end of `nrp study`: fit each feature set on what is stored, and write the page."""
+    path = _destination(study, None)
+    subject = choose_subject(study, None, None, where, time_limit)
+    fits = [fit_stored(study, Options((name,), PAPER_TARGETS, subject), jobs) for name in features]
+    remember(study, fits[0])
+    return _write(study, path, fits[0], fits, (), pd.DataFrame())
+
+
+def _inside(source: Instance | str | Path) -> Sequence[Instance | str | Path]:
+    if isinstance(source, Instance) or not Path(source).is_dir():
+        return [source]
+    return sorted(path for path in Path(source).iterdir() if path.is_file() and path.name[0] != ".")
+
+
+def _destination(study: Study, output: str | Path | None) -> Path:
+    path = Path(output or study.folder / "report.html")
+    if path.suffix.lower() != ".html":
+        raise InputError("a report's name must end in .html", path)
+    if path.exists() and SIGNATURE.encode() not in path.read_bytes():
+        raise InputError("this file exists and is no report; remove it or choose another name", path)
+    return path
+
+
+def _write(
+    study: Study, path: Path, fit: Fit, paper: list[Fit], sweep: Sequence[str], overlay: pd.DataFrame
+) -> Report:
+    where = fit.options.subject.where
+    all_runs, best, tags = runs.read_runs(study, fit.options), study.best_known(where), study.tags(where)
+    compared = [each for each in paper if any(one.paper_r2 for one in each.targets.values())]
+    shown = any(each is fit for each in compared)
+    sections = [models.paper_section(compared, fit)] if compared else []
+    sections += [
+        models.prediction_section(fit, models.PAPER_FIGURES if shown else ()),
+        models.explanation_section(fit),
+        space.sweep_section(fit, space.swept(fit, tags, sweep)),
+        runs.solver_section(all_runs, best, fit),
+    ]
+    for one in fit.explained()[:1]:
+        sections += [space.map_section(fit, one, all_runs, overlay), runs.hardest_section(study, one, best)]
+    for name in EXTRA:
+        if find_spec(f"nrp.report.{name}"):
+            sections += import_module(f"nrp.report.{name}").sections(study, where)
+    sections += [runs.lost_section(all_runs), runs.repeat_section(study, all_runs, tags, fit)]
+
+    folder = path.with_name(f"{path.stem}-files")
+    folder.mkdir(parents=True, exist_ok=True)
+    findings = [finding for section in sections for finding in section.findings]
+    title = f"Hardness report: {study.folder.resolve().name}"
+    page = _page(title, tables.heading(fit), findings, [s for s in sections if s.parts], folder)
+    path.write_text(page, encoding="utf-8")
+    return Report(path, folder, findings, fit, paper)
+
+
+def _render(part: Part, folder: Path) -> str:
+    """Save a part's files, and return its HTML."""
+    if isinstance(part, str):
+        return f"<p>{escape(part)}</p>"
+    caption = escape(part.caption)
+    saved = part.save(folder)
+    for file in saved:
+        kind = "LaTeX" if file.suffix == ".tex" else file.suffix[1:].upper()
+        caption += f' <a href="./{quote(folder.name)}/{file.name}">{kind}</a>'
+    if isinstance(part, Plot):
+        source = f"data:image/png;base64,{b64encode(saved[0].read_bytes()).decode()}"
+        image = f'<img src="{source}" width="{part.size[0] * 110:.0f}" alt="{escape(part.caption)}">'
+        return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
+    body = f'<div class="scroll">{part.html()}</div>'
+    if part.folded:
+        return f"<details><summary>{caption}</summary>{body}</details>"
+    return f"<figure><figcaption>{caption}</figcaption>{body}</figure>"
+
+
+def _page(title: str, subtitle: str, findings: list[str], sections: list[Section], folder: Path) -> str:
+    style = files("nrp.report").joinpath("page.css").read_text(encoding="utf-8")
+    links = "".join(f'<a href="#{slug(s.title)}">{escape(s.title)}</a>' for s in sections)
+    lines = [
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        SIGNATURE,
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{escape(title)}</title><style>{style}</style></head><body>",
+        f"<h1>{escape(title)}</h1><p>{escape(subtitle)}</p><nav>{links}</nav>",
+        '<section id="findings"><h2>Findings</h2><ul>',
+        *(f"<li>{escape(finding)}</li>" for finding in findings),
+        "</ul></section>",
+    ]
+    for section in sections:
+        lines.append(f'<section id="{slug(section.title)}"><h2>{escape(section.title)}</h2>')
+        lines += [*(_render(part, folder) for part in section.parts), "</section>"]
+    return "\n".join([*lines, "</body></html>\n"])

@@ -1,0 +1,301 @@
+"""The `fit` step: measure what is lacking, then model each target from the features."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from nrp.errors import InputError
+from nrp.models import NothingToFitError, Sample, eliminate, validate
+from nrp.models.classify import MIN_CLASS, auc, classify
+from nrp.models.eliminate import CORRELATED
+from nrp.models.sample import Mask, as_matrix, r_squared, rmse
+from nrp.models.trust import intervals, noise, outside
+from nrp.models.validate import best_single, check_model
+from nrp.processes import cores
+from nrp.study.fitted import Fit, Options, TargetFit, Transfer
+from nrp.study.last_fit import remember
+from nrp.study.results import Reference, names_of
+from nrp.study.study import Study
+from nrp.study.tags import Where, exclude_evolved
+from nrp.study.targets import (
+    DIFFERENCES,
+    PAPER_TARGETS,
+    REFERENCES,
+    RUNTIMES,
+    TARGETS,
+    Subject,
+    Target,
+    read_target,
+)
+
+COMPLETE = ("cbc", "cbc-textbook", "highs", "cpsat", "maxsat", "colgen")
+PROBE = "probe"
+
+
+def fit(
+    study: Study | str | Path,
+    features: str | Sequence[str] = "nrp",
+    targets: str | Sequence[str] | None = None,
+    *,
+    model: str = "linear",
+    solver: str | None = None,
+    heuristic: str | None = None,
+    versus: str | None = None,
+    gap_to: str = "optimum",
+    threshold: float | None = None,
+    time_limit: float | None = None,
+    seeds: int = 1,
+    where: Where = None,
+    processor: str | None = None,
+    test: Study | str | Path | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    correlated: float = CORRELATED,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Fit:
+    """Model a study's targets from its feature sets, and score the models on held-out instances.
+
+    `solver` is timed, `heuristic` gives the cost and the gap, and `versus` is subtracted from `solver`.
+    `test` is a second study to score the models on. `predict` and `report` go on from the latest fit.
+    """
+    study = opened(study)
+    subject = choose_subject(study, solver, heuristic, where, time_limit)
+    subject = replace(subject, versus=versus, gap_to=cast(Reference, gap_to), processor=processor)
+    chosen = default_targets(model, versus) if targets is None else listed(targets)
+    options = Options(listed(features), chosen, subject, model, threshold, folds, seed, correlated)
+    check(options)
+    other = None if test is None else opened(test)
+
+    measured = _measure(study, options, seeds, jobs, progress)
+    result = fit_stored(study, options, jobs)
+    if not result.targets:
+        reasons = {
+            why: [name for name, its in result.skipped.items() if its == why]
+            for why in result.skipped.values()
+        }
+        lines = "".join(f"\n  {', '.join(names)}: {why}" for why, names in reasons.items())
+        raise NothingToFitError(f"there is nothing to fit{lines}")
+    remember(study, result)
+    if other:
+        timed = [one.target.limit for one in result.targets.values() if one.target.limit]
+        there = replace(
+            subject, where=tuple(exclude_evolved(None)), time_limit=max(timed, default=time_limit)
+        )
+        measured += _measure(other, replace(options, subject=there), seeds, jobs, progress)
+        result = _tested(result, study, other, there)
+    return replace(result, runs_measured=measured)
+
+
+def opened(study: Study | str | Path) -> Study:
+    return study if isinstance(study, Study) else Study(Path(study))
+
+
+def listed(names: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(names_of(names))
+
+
+def default_targets(model: str, versus: str | None = None) -> tuple[str, ...]:
+    if versus:
+        return DIFFERENCES
+    return tuple(name for name in PAPER_TARGETS if model != "auto" or name != "runtime_plain")
+
+
+def _prover(study: Study) -> str:
+    measured = study.solvers()
+    return next((name for name in COMPLETE if name in measured), "cbc")
+
+
+def choose_subject(
+    study: Study, solver: str | None, heuristic: str | None, where: Where, time_limit: float | None
+) -> Subject:
+    """A `solver` that is not a built-in complete one is the heuristic too, unless another is named."""
+    solver = solver or _prover(study)
+    heuristic = heuristic or ("vns" if solver in COMPLETE else solver)
+    return Subject(solver, heuristic, time_limit=time_limit, where=tuple(exclude_evolved(where)))
+
+
+def check(options: Options) -> None:
+    check_model(options.model)
+    subject = options.subject
+    if not options.features or not options.targets:
+        raise InputError("name at least one feature set and one target")
+    for name in options.targets:
+        if name not in TARGETS:
+            raise InputError(f"there is no target {name!r}; choose from {', '.join(TARGETS)}")
+        if name in DIFFERENCES and subject.versus in (None, subject.solver):
+            raise InputError(f"the target {name} needs a solver other than {subject.solver}: give --versus")
+    if subject.gap_to not in REFERENCES:
+        raise InputError(f"a gap is taken to one of {', '.join(REFERENCES)}, not {subject.gap_to!r}")
+    if options.threshold is not None and not 0 < options.threshold < math.inf:
+        raise InputError(f"the threshold must be a number of seconds above 0, not {options.threshold}")
+    if not 0 < options.correlated <= 1:
+        raise InputError(f"the correlation limit must be above 0 and at most 1, not {options.correlated}")
+
+
+def _measure(study: Study, options: Options, seeds: int, jobs: int | None, progress: bool) -> int:
+    """Run what the targets need. A solver that only supplies the optimum needs one seed."""
+    subject, targets = options.subject, set(options.targets)
+    needs = {subject.solver: targets & {*RUNTIMES, *DIFFERENCES}}
+    needs[subject.heuristic] = needs.get(subject.heuristic) or targets & {"heuristic", "gap"}
+    if subject.versus:
+        needs[subject.versus] = needs.get(subject.versus) or targets & set(DIFFERENCES)
+    solvers = [name for name, needed in needs.items() if needed]
+
+    def run(names: list[str], sets: Sequence[str], count: int, limit: float | None) -> int:
+        return study.run(
+            names, sets, where=subject.where, time_limit=limit, seeds=count, jobs=jobs, progress=progress
+        ).runs
+
+    done = run(solvers, options.features, seeds, subject.time_limit)
+    needs_proof = "optimum" in targets or ("gap" in targets and subject.gap_to != "best")
+    if needs_proof and not set(solvers) & set(COMPLETE):
+        best = study.best_known(subject.where)
+        if (best["optimum"].isna() & ~best["infeasible"]).any():
+            own = subject.solver in COMPLETE
+            done += run(
+                [subject.solver if own else _prover(study)], (), 1, subject.time_limit if own else None
+            )
+    return done
+
+
+def sample_of(target: Target, features: pd.DataFrame, groups: "pd.Series[str]") -> tuple[list[str], Sample]:
+    """The instances that have both features and a value, and their rows."""
+    values = target.values
+    names = features.index[features.index.isin(values.index)]
+    sample = Sample.of(
+        features.loc[names],
+        values.loc[names],
+        censored=names.isin(target.censored),
+        groups=groups.loc[names].to_numpy(dtype=str),
+        floor=target.floor,
+        cap=target.cap,
+    )
+    return names.tolist(), sample
+
+
+def stored_features(study: Study, options: Options) -> pd.DataFrame:
+    return study.features(options.features, where=options.subject.where).dropna(how="all")
+
+
+def fit_stored(study: Study, options: Options, jobs: int | None = None) -> Fit:
+    """Fit what the study holds. It measures nothing, and runs none of the user's code."""
+    where = options.subject.where
+    features, groups = stored_features(study, options), study.instances(where)["group"]
+    fits, skipped = {}, {}
+    for name in options.targets:
+        try:
+            target = read_target(study, name, options.subject)
+            if lacking := len(target.values.index.difference(features.index)):
+                target.notes.append(f"{lacking} instances are left out, as their features are not known.")
+            fits[name] = _fit_target(target, *sample_of(target, features, groups), options, jobs or cores())
+        except NothingToFitError as error:
+            skipped[name] = str(error)
+
+    tags = study.tags(where).reindex(index=features.index, columns=["family"])
+    costs = study.feature_costs(options.features, where=where)
+    others = tuple(name for name in options.features if name != PROBE)
+    probed = PROBE in options.features
+    return Fit(
+        options,
+        fits,
+        skipped,
+        {str(name): int(count) for name, count in tags["family"].fillna("no family").value_counts().items()},
+        eliminate(as_matrix(features), list(features.columns), options.correlated),
+        features,
+        {str(name): float(seconds) for name, seconds in costs.mean().dropna().items()},
+        probe_share=_probe_share(study, costs, options.subject) if probed else None,
+        without_probes=(
+            fit_stored(study, replace(options, features=others), jobs) if probed and others else None
+        ),
+    )
+
+
+def _probe_share(study: Study, costs: pd.DataFrame, subject: Subject) -> float | None:
+    runs = study.runs([subject.solver], where=subject.where, time_limit=subject.time_limit)
+    both = pd.concat([costs[PROBE], runs.groupby("instance")["cpu_seconds"].mean()], axis=1).dropna().sum()
+    return float(both.iloc[0] / both.iloc[1]) if both.iloc[1] else None
+
+
+def label_hard(sample: Sample, threshold: float) -> Mask:
+    return sample.censored | (sample.y > math.log10(threshold))
+
+
+def choose_threshold(target: Target, sample: Sample, asked: float | None) -> float:
+    """By default the time limit, or, if under 5% reach that, the time that the slowest tenth need."""
+    if asked and target.limit and asked > target.limit:
+        raise InputError(f"the threshold of {asked:g} s is above the runs' limit of {target.limit:g} s")
+    if asked:
+        return asked
+    if target.limit and sample.censored.sum() >= max(MIN_CLASS, len(sample) / 20):
+        return target.limit
+    return float(f"{10 ** np.quantile(sample.y, 0.9):.2g}")
+
+
+def _fit_target(target: Target, names: list[str], sample: Sample, options: Options, jobs: int) -> TargetFit:
+    folds, seed, correlated = options.folds, options.seed, options.correlated
+    sample.check()
+    threshold = choose_threshold(target, sample, options.threshold) if target.name == "runtime" else None
+    main = validate(sample, options.model, folds=folds, seed=seed, correlated=correlated, jobs=jobs)
+    plain = validate(sample, "plain", folds=len(main.folds), seed=seed, correlated=correlated)
+    classifier = None
+    if threshold:
+        try:
+            classifier = classify(main, label_hard(sample, threshold))
+        except NothingToFitError as error:
+            target.notes.append(f"At a threshold of {threshold:g} s, {error}.")
+    single = best_single(sample, len(main.folds), seed)
+    spread = noise(target.runs[target.runs.index.isin(names)])
+    return TargetFit(target, options, names, main, plain, single, spread, threshold, classifier)
+
+
+def _tested(result: Fit, study: Study, other: Study, subject: Subject) -> Fit:
+    """Score each model on the other study's instances, less those that it was trained on."""
+    instances = other.instances(subject.where)
+    trained = study.instances(result.options.subject.where)["fingerprint"]
+    features = stored_features(other, replace(result.options, subject=subject))
+    fresh = instances.index[~instances["fingerprint"].isin(trained)]
+    if fresh.empty:
+        raise InputError("it has no instance that the models were not trained on", other.folder)
+    features = features[features.index.isin(fresh)].reindex(columns=result.features.columns)
+
+    def processors(source: Study, its: Subject) -> set[str]:
+        return set(source.runs([its.solver], where=its.where, time_limit=its.time_limit)["processor"])
+
+    targets = dict(result.targets)
+    for name, one in result.targets.items():
+        try:
+            timed = "runtime" in name and subject.processor is None
+            if timed and processors(other, subject) != processors(study, result.options.subject):
+                raise NothingToFitError(
+                    "its times are from another processor (allow it with --processor all)"
+                )
+            sample = sample_of(read_target(other, name, subject), features, instances["group"])[1]
+            targets[name] = replace(one, transfer=transfer(one, sample))
+        except NothingToFitError as error:
+            one.target.notes.append(f"The {one.target.label} is not scored on the second study: {error}.")
+    apart = result.without_probes and _tested(result.without_probes, study, other, subject)
+    return replace(result, targets=targets, without_probes=apart)
+
+
+def transfer(one: TargetFit, sample: Sample) -> Transfer:
+    if not len(sample):
+        raise NothingToFitError("no instance there has a value")
+    known = one.validation.sample
+    predicted = one.validation.model(sample.x)
+    low, high = intervals(known, one.validation.held_out, predicted)
+    hard = label_hard(sample, one.threshold) if one.classifier and one.threshold else np.zeros(0, bool)
+    return Transfer(
+        len(sample),
+        r_squared(sample.y, known.observable(predicted)) if np.ptp(sample.y) else None,
+        rmse(sample.y, known.observable(predicted)),
+        float(np.mean((low <= sample.y) & (sample.y <= high))),
+        float(np.mean(high - low)),
+        float(np.mean([bool(reasons) for reasons in outside(known.names, known.x, sample.x)])),
+        auc(hard, predicted) if hard.any() and not hard.all() else None,
+    )
