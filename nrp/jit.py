@@ -27,15 +27,17 @@ def _stamp(module: str) -> str:
     return hashlib.sha256(text).hexdigest()[:16]
 
 
-def kernel(*, allocates: bool = True, inline: bool = False) -> Callable[[F], F]:
+def kernel(*, allocates: bool = True, inline: bool = False, internal: bool = False) -> Callable[[F], F]:
     """Compile a function on first use; it runs without the GIL.
 
     A kernel that creates no array can say `allocates=False`, which spares it the reference counting
-    that otherwise dominates small functions.
+    that otherwise dominates small functions. One that only other kernels call can say `internal=True`,
+    which shortens its compilation.
     """
 
     def compile_later(function: F) -> F:
-        options: dict[str, Any] = {"_nrt": allocates, "forceinline": inline, "no_cfunc_wrapper": True}
+        options: dict[str, Any] = {"_nrt": allocates, "forceinline": inline}
+        options |= {"no_cpython_wrapper": internal, "no_cfunc_wrapper": True}
         compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
         # numba keys its cache on the kernel's own file alone, so the callees go into the folder's name.
         chosen = _config.CACHE_DIR

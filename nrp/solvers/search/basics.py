@@ -12,6 +12,11 @@ from nrp.jit import kernel
 
 LANES = 8
 
+# No kernel here allocates: each works in memory that its thread set up once.
+entry = kernel(allocates=False)
+inner = kernel(allocates=False, internal=True)
+inlined = kernel(allocates=False, internal=True, inline=True)
+
 
 def _relax_lanes(context: Any, values: Any, target: Any, source: Any, cost: Any) -> Any:
     """values[target + i] = min(itself, values[source + i] + cost) for LANES values of i, as one vector.
@@ -40,7 +45,7 @@ def new_random(seed: int, stream: int = 0) -> NDArray[np.uint64]:
     return np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64) | np.uint64(1)
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def uniform(random: NDArray[np.uint64]) -> float:
     """A number in [0, 1), by xorshift64*."""
     x = random[0]
@@ -51,12 +56,12 @@ def uniform(random: NDArray[np.uint64]) -> float:
     return float((x * np.uint64(2685821657736338717)) >> np.uint64(11)) / 2.0**53
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def below(random: NDArray[np.uint64], limit: int) -> int:
     return int(uniform(random) * limit)
 
 
-@kernel(allocates=False)
+@inner
 def kth_smallest(values: NDArray[np.float64], size: int, k: int) -> float:
     """Quickselect on the first `size` values, which it reorders."""
     low, high = 0, size - 1

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nrp.jit import kernel
-from nrp.solvers.search.basics import below, new_random, uniform
+from nrp.solvers.search.basics import below, entry, inner, new_random, uniform
 from nrp.solvers.search.moves import State, add_heads, replace, swap, swap_delta
 from nrp.solvers.search.pricing import Pricer, best_schedule
 from nrp.solvers.search.tables import Flags, Floats, Ints, Longs, Rows, Tables
@@ -59,7 +58,7 @@ def new_search(t: Tables, seed: int, stream: int = 0) -> Search:
     )
 
 
-@kernel(allocates=False)
+@inner
 def _mark(v: Search, n: int, a: int, b: int) -> None:
     a, b = max(0, a - 3), min(len(v.spare), b + 3)
     for level in range(LEVELS):
@@ -69,7 +68,7 @@ def _mark(v: Search, n: int, a: int, b: int) -> None:
     v.moved[n] = True
 
 
-@kernel(allocates=False)
+@entry
 def plan(
     t: Tables, s: State, pricer: Pricer, v: Search, n: int, a: int, b: int, waiting: int, effort: int
 ) -> float:
@@ -103,13 +102,13 @@ def plan(
     return bound if cost < inf else inf
 
 
-@kernel(allocates=False)
+@inner
 def _count_in(t: Tables, s: State, row: Rows, a: int, b: int, change: int) -> None:
     for day in range(a, b):
         add_heads(t, s, day, row[day], change)
 
 
-@kernel(allocates=False)
+@inner
 def _rebuild(t: Tables, s: State, pricer: Pricer, v: Search, size: int, a: int, b: int, effort: int) -> None:
     """Plan days a to b afresh for the first `size` nurses of `v.order`, leaving the state as it is."""
     out, back = np.int64(-1), np.int64(1)
@@ -123,7 +122,7 @@ def _rebuild(t: Tables, s: State, pricer: Pricer, v: Search, size: int, a: int, 
         _count_in(t, s, s.rows[n], a, b, back)
 
 
-@kernel(allocates=False)
+@inner
 def _adopt(t: Tables, s: State, v: Search, n: int, new: Rows, a: int, b: int, worst: float) -> None:
     """Give a nurse days a to b of `new`, if that raises the cost by less than `worst`."""
     while a < b and new[a] == s.rows[n, a]:
@@ -135,7 +134,7 @@ def _adopt(t: Tables, s: State, v: Search, n: int, new: Rows, a: int, b: int, wo
         _mark(v, n, a, b)
 
 
-@kernel(allocates=False)
+@inner
 def _bring_forward(v: Search, n: int, position: int) -> None:
     for i in range(len(v.order)):
         if v.order[i] == n:
@@ -143,7 +142,7 @@ def _bring_forward(v: Search, n: int, position: int) -> None:
     v.order[position] = n
 
 
-@kernel(allocates=False)
+@inner
 def _changes(t: Tables, s: State, v: Search, n: int, a: int, b: int) -> None:
     for day in range(a, b):
         for duty in range(t.class_of.shape[1]):
@@ -153,7 +152,7 @@ def _changes(t: Tables, s: State, v: Search, n: int, a: int, b: int) -> None:
                 _adopt(t, s, v, n, v.spare, day, day + 1, -0.5)
 
 
-@kernel(allocates=False)
+@inner
 def _swaps(t: Tables, s: State, v: Search, n: int, a: int, b: int, shortest: int, longest: int) -> None:
     """Make every gainful exchange of a block that starts on days a to b."""
     nurses, days = s.rows.shape
@@ -175,7 +174,7 @@ def _swaps(t: Tables, s: State, v: Search, n: int, a: int, b: int, shortest: int
                         _mark(v, m, first, last + 1)
 
 
-@kernel(allocates=False)
+@inner
 def _descend(t: Tables, s: State, pricer: Pricer, v: Search) -> bool:
     """Search one nurse's stale days in the first neighbourhood that has any. False at a local optimum."""
     nurses, days = s.rows.shape
@@ -201,7 +200,7 @@ def _descend(t: Tables, s: State, pricer: Pricer, v: Search) -> bool:
     return False
 
 
-@kernel(allocates=False)
+@inner
 def _settle(t: Tables, s: State, v: Search) -> None:
     """Keep the local optimum, or go back to the one before. A slightly worse one is sometimes kept."""
     nurses, days = s.rows.shape
@@ -218,7 +217,7 @@ def _settle(t: Tables, s: State, v: Search) -> None:
     v.counters[STRENGTH] = 0 if gained else (v.counters[STRENGTH] + 1) % STRONGEST
 
 
-@kernel(allocates=False)
+@inner
 def _shake(t: Tables, s: State, pricer: Pricer, v: Search) -> None:
     """Make some random swaps, or rebuild some days of a few nurses, the worse of two each time."""
     nurses, days = s.rows.shape
@@ -257,7 +256,7 @@ def _shake(t: Tables, s: State, pricer: Pricer, v: Search) -> None:
                 made += 1
 
 
-@kernel(allocates=False)
+@entry
 def improve(t: Tables, s: State, pricer: Pricer, v: Search, until: int, goal: float) -> None:
     """Search until `until` moves have been tried in all, or the best cost is down to `goal`."""
     nurses, days = s.rows.shape

@@ -44,7 +44,7 @@ class LocalSearch:
         t, search = self.tables, self.search
         self.state = state = new_state(t)
         search.stale_from[:], search.stale_to[:], search.moved[:] = 0, t.layer.shape[1], True
-        search.costs[descent.KEPT] = math.inf
+        search.costs[:] = math.inf
         choices = np.isfinite(t.preference).sum(axis=(1, 2))
         order = np.argsort(choices, kind="stable").tolist()
         waiting = [n for n in order if start is None or not place(t, state, n, start[n])]

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.jit import kernel
+from nrp.solvers.search.basics import entry, inlined, inner
 from nrp.solvers.search.paths import walk
-from nrp.solvers.search.pricing import Pricer, best_schedule
-from nrp.solvers.search.tables import Floats, Ints, Longs, Rows, Tables
+from nrp.solvers.search.pricing import MAX_BEAM, Pricer, best_schedule
+from nrp.solvers.search.tables import Flags, Floats, Ints, Longs, Rows, Tables
 
 POOL = 40  # schedules per nurse
 
@@ -52,7 +52,7 @@ def new_mix(t: Tables) -> Mix:
     )
 
 
-@kernel(allocates=False)
+@inner
 def own_cost(t: Tables, n: int, row: Rows, totals: Longs) -> float:
     """What a row costs its nurse: everything but cover."""
     first = t.count_first[n]
@@ -66,7 +66,7 @@ def own_cost(t: Tables, n: int, row: Rows, totals: Longs) -> float:
     return cost
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def _update(t: Tables, m: Mix, cover: int, rho: float) -> None:
     """Price a cover by the slope of its smoothed cost: that of a side of its hull, or between two."""
     dual = 0.0
@@ -81,7 +81,7 @@ def _update(t: Tables, m: Mix, cover: int, rho: float) -> None:
             m.price[t.cover_day[cover], t.duty[i]] += change
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def _shift(t: Tables, m: Mix, day: int, duty: int, amount: float, rho: float) -> None:
     cell = day * m.price.shape[1] + duty
     for i in range(t.cell_first[cell], t.cell_first[cell + 1]):
@@ -89,7 +89,7 @@ def _shift(t: Tables, m: Mix, day: int, duty: int, amount: float, rho: float) ->
         _update(t, m, t.cell[i], rho)
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def _value(m: Mix, n: int, slot: int, a: int, b: int) -> float:
     value: float = m.cost[n, slot]
     for day in range(np.uint64(a), np.uint64(b)):
@@ -98,7 +98,7 @@ def _value(m: Mix, n: int, slot: int, a: int, b: int) -> float:
     return value
 
 
-@kernel(allocates=False)
+@inner
 def _balance(t: Tables, m: Mix, n: int, a: int, b: int, rho: float) -> None:
     """Move weight from each of a nurse's schedules to the cheapest, as far as is sure to pay."""
     best, duties = 0, m.price.shape[1]
@@ -126,7 +126,7 @@ def _balance(t: Tables, m: Mix, n: int, a: int, b: int, rho: float) -> None:
                     _shift(t, m, day, m.pool[n, best, day], amount, rho)
 
 
-@kernel(allocates=False)
+@inner
 def _store(t: Tables, m: Mix, n: int, row: Rows, cost: float, a: int, b: int, rho: float) -> None:
     """Add a schedule. In a full pool it replaces the dearest unused one, or else the least used."""
     slot = m.size[n]
@@ -146,7 +146,7 @@ def _store(t: Tables, m: Mix, n: int, row: Rows, cost: float, a: int, b: int, rh
     m.cost[n, slot] = cost
 
 
-@kernel(allocates=False)
+@entry
 def move_centre(t: Tables, m: Mix, a: int, b: int, rho: float, pace: float) -> None:
     """Move the multipliers a share `pace` of the way to the prices, and price the window's cover anew."""
     for cover in range(t.day_first[a], t.day_first[b]):
@@ -154,7 +154,7 @@ def move_centre(t: Tables, m: Mix, a: int, b: int, rho: float, pace: float) -> N
         _update(t, m, cover, rho)
 
 
-@kernel(allocates=False)
+@entry
 def sweep(t: Tables, m: Mix, nurses: Longs, a: int, b: int, rho: float, pace: float, times: int) -> None:
     """Improve the mixes and the multipliers with the schedules at hand."""
     for _ in range(times):
@@ -163,7 +163,7 @@ def sweep(t: Tables, m: Mix, nurses: Longs, a: int, b: int, rho: float, pace: fl
         move_centre(t, m, a, b, rho, pace)
 
 
-@kernel(allocates=False)
+@entry
 def generate(
     t: Tables,
     m: Mix,
@@ -208,7 +208,7 @@ def generate(
     return total
 
 
-@kernel(allocates=False)
+@entry
 def cover_terms(t: Tables, duals: Floats, heads: Floats, a: int, b: int) -> float:
     """What cover adds to the Lagrangian bound, when `heads` nurses are on it already and are not mixed."""
     total = 0.0
@@ -224,15 +224,20 @@ def cover_terms(t: Tables, duals: Floats, heads: Floats, a: int, b: int) -> floa
     return total
 
 
-@kernel(allocates=False)
-def add_load(t: Tables, load: Floats, row: Rows, a: int, b: int, amount: float) -> None:
-    for day in range(a, b):
-        cell = day * t.class_of.shape[1] + row[day]
-        for i in range(t.cell_first[cell], t.cell_first[cell + 1]):
-            load[t.cell[i]] += amount
+@entry
+def begin(t: Tables, m: Mix, rows: Rows, mixed: Flags, a: int, b: int, fixed_load: Floats) -> None:
+    """Fill an empty mix with a roster, and add up the load that lies outside the part to be mixed."""
+    for n in range(len(rows)):
+        m.size[n], m.weight[n, 0], m.cost[n, 0] = 1, 1.0, own_cost(t, n, rows[n], m.totals)
+        for day in range(rows.shape[1]):
+            m.pool[n, 0, day] = rows[n, day]
+            cell = day * m.price.shape[1] + rows[n, day]
+            for i in range(t.cell_first[cell], t.cell_first[cell + 1]):
+                m.load[t.cell[i]] += 1
+                fixed_load[t.cell[i]] += not (mixed[n] and a <= day < b)
 
 
-@kernel(allocates=False)
+@entry
 def reinforce(m: Mix, nurses: Longs, a: int, b: int, keep: float, pull: float) -> None:
     """Fade each nurse's bias, and make the duties of the present mix cheaper by `pull` times their share."""
     for n in nurses:
@@ -242,3 +247,24 @@ def reinforce(m: Mix, nurses: Longs, a: int, b: int, keep: float, pull: float) -
         for slot in range(m.size[n]):
             for day in range(a, b if m.weight[n, slot] > 0 else a):
                 m.bias[n, day, m.pool[n, slot, day]] -= pull * m.weight[n, slot]
+
+
+@entry
+def price_all(t: Tables, pricer: Pricer, prices: Floats, rows: Rows, costs: Floats, bounds: Floats) -> None:
+    """Each nurse's best schedule under prices by nurse, day and duty, with its own cost and a bound."""
+    days, room = rows.shape[1], len(pricer.paths.value)
+    for n in range(len(rows)):
+        for day in range(days):
+            for duty in range(prices.shape[2]):
+                pricer.paths.price[day, duty] = t.preference[n, day, duty] + prices[n, day, duty]
+        best, beam, costs[n], bounds[n] = inf, np.int64(48), inf, -inf
+        while bounds[n] < best - 1e-6 and beam < 20 * MAX_BEAM:
+            value, bound = best_schedule(
+                t, pricer, n, rows[n], np.int64(0), days, best, beam, np.int64(1), room
+            )
+            bounds[n], beam = max(bounds[n], bound), 20 * beam
+            if value < best:
+                best = value
+                for day in range(days):
+                    rows[n, day] = pricer.labels.row[day]
+                costs[n] = own_cost(t, n, rows[n], pricer.labels.totals)

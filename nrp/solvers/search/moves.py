@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.jit import kernel
+from nrp.solvers.search.basics import entry, inlined
 from nrp.solvers.search.paths import adds
 from nrp.solvers.search.tables import Floats, Ints, Longs, Rows, Tables
 
@@ -38,7 +38,7 @@ def new_state(t: Tables) -> State:
     )
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def add_heads(t: Tables, s: State, day: int, duty: int, change: int) -> float:
     """Add a nurse to a duty's covers, or take one off. Gives the change in their cost."""
     cell, delta = day * t.class_of.shape[1] + duty, 0.0
@@ -50,7 +50,7 @@ def add_heads(t: Tables, s: State, day: int, duty: int, change: int) -> float:
     return delta
 
 
-@kernel(allocates=False)
+@entry
 def place(t: Tables, s: State, n: int, row: Rows) -> bool:
     """Add a nurse's row to a state that lacks it. False, with nothing added, if it is no path of the graph."""
     days, state, own = len(row), t.start[n], 0.0
@@ -75,7 +75,7 @@ def place(t: Tables, s: State, n: int, row: Rows) -> bool:
     return True
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def row_delta(t: Tables, s: State, n: int, new: Rows, a: int, b: int, commit: bool) -> float:
     """The change in a nurse's own cost if days a to b became those of `new`; infinite if that is barred.
 
@@ -125,7 +125,7 @@ def row_delta(t: Tables, s: State, n: int, new: Rows, a: int, b: int, commit: bo
     return delta
 
 
-@kernel(allocates=False)
+@entry
 def replace(t: Tables, s: State, n: int, new: Rows, a: int, b: int, commit: bool) -> float:
     """The change in total cost if a nurse's days a to b became those of `new`; made if `commit` and allowed."""
     own = row_delta(t, s, n, new, a, b, False)
@@ -146,14 +146,14 @@ def replace(t: Tables, s: State, n: int, new: Rows, a: int, b: int, commit: bool
     return delta
 
 
-@kernel(allocates=False, inline=True)
+@entry
 def swap_delta(t: Tables, s: State, n: int, m: int, a: int, b: int) -> float:
     """The change in cost if two nurses exchanged days a to b. Cover stays as it is."""
     delta = row_delta(t, s, n, s.rows[m], a, b, False)
     return delta if delta == inf else delta + row_delta(t, s, m, s.rows[n], a, b, False)
 
 
-@kernel(allocates=False)
+@entry
 def swap(t: Tables, s: State, n: int, m: int, a: int, b: int, spare: Rows) -> None:
     """Make an exchange that `swap_delta` allows."""
     for day in range(a, b):

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.jit import kernel
-from nrp.solvers.search.basics import LANES, relax_lanes
+from nrp.solvers.search.basics import LANES, inlined, inner, relax_lanes
 from nrp.solvers.search.tables import Floats, Ints, Longs, Rows, Tables
 
 MAX_VALUES = 30_000_000  # beyond this the main count gets a multiplier too
@@ -57,7 +56,7 @@ def new_paths(t: Tables) -> Paths:
     )
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def adds(t: Tables, c: int, day: int, arcs: int, duty: int) -> int:
     """What an arc adds to count c."""
     if t.count_bit[c] >= 0:
@@ -65,7 +64,7 @@ def adds(t: Tables, c: int, day: int, arcs: int, duty: int) -> int:
     return int(t.count_weight[c, duty] * t.count_days[c, day])
 
 
-@kernel(allocates=False)
+@inner
 def walk(t: Tables, n: int, row: Rows, a: int, b: int, state: int, totals: Longs) -> tuple[int, float]:
     """Follow a row from `state` over days a to b, adding to `totals`. Gives the end state and the arcs' cost."""
     first, cost = t.count_first[n], 0.0
@@ -84,7 +83,7 @@ def walk(t: Tables, n: int, row: Rows, a: int, b: int, state: int, totals: Longs
     return state, cost
 
 
-@kernel(allocates=False)
+@inner
 def choose_duties(t: Tables, p: Paths, n: int, a: int, b: int) -> None:
     """Find each class's cheapest duty on each day, and how far each count can grow."""
     for day in range(a, b):
@@ -106,7 +105,7 @@ def choose_duties(t: Tables, p: Paths, n: int, a: int, b: int) -> None:
         used += p.reach[c - first] + 1
 
 
-@kernel(allocates=False)
+@inner
 def apply_multipliers(t: Tables, p: Paths, n: int, a: int, b: int, main: int) -> float:
     """Price the counts other than `main` into the arcs. Gives what they add to the bound besides."""
     first, cells, constant = t.count_first[n], n * t.class_of.shape[1], 0.0
@@ -130,7 +129,7 @@ def apply_multipliers(t: Tables, p: Paths, n: int, a: int, b: int, main: int) ->
     return constant
 
 
-@kernel(allocates=False, inline=True)
+@inlined
 def arc_price(t: Tables, p: Paths, n: int, day: int, arcs: int, k: int) -> float:
     """The cost of an arc under the prices and multipliers."""
     duty = t.class_duty[n, k]
@@ -142,7 +141,7 @@ def arc_price(t: Tables, p: Paths, n: int, day: int, arcs: int, k: int) -> float
     return cost
 
 
-@kernel(allocates=False)
+@inner
 def fill_values(
     t: Tables, p: Paths, n: int, a: int, b: int, end: int, main: int, limit: float, room: int
 ) -> int:
@@ -200,7 +199,7 @@ def fill_values(
     return width
 
 
-@kernel(allocates=False)
+@inner
 def trace(t: Tables, p: Paths, n: int, a: int, b: int, state: int, width: int, row: Rows) -> None:
     """Write the shortest path from `state` on day a into `row`."""
     total = 0

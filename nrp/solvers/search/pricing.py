@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.jit import kernel
-from nrp.solvers.search.basics import kth_smallest
+from nrp.solvers.search.basics import entry, inner, kth_smallest
 from nrp.solvers.search.paths import (
     Paths,
     adds,
@@ -88,7 +87,7 @@ def new_pricer(t: Tables) -> Pricer:
     return Pricer(new_paths(t), labels)
 
 
-@kernel(allocates=False)
+@inner
 def _extend(
     t: Tables, p: Paths, w: Labels, n: int, day: int, size: int, n_chosen: int, width: int, cutoff: float
 ) -> int:
@@ -141,7 +140,7 @@ def _extend(
     return found
 
 
-@kernel(allocates=False)
+@inner
 def _search(
     t: Tables,
     p: Paths,
@@ -156,7 +155,7 @@ def _search(
     cutoff: float,
 ) -> tuple[bool, float]:
     """Search with the tracked counts. Says whether `trial` got a path below `cutoff`, and gives a bound."""
-    first, n_chosen, keys = t.count_first[n], 0, float(len(p.value))
+    first, n_chosen, keys = t.count_first[n], np.int64(0), float(len(p.value))
     for own in range(t.count_first[n + 1] - first):
         if w.tracked[own]:
             last = b - 1
@@ -166,7 +165,7 @@ def _search(
             n_chosen += 1
             keys *= p.reach[own] + 1 | 1
     w.state[a & 1, 0], w.main[a & 1, 0], w.cost[a & 1, 0] = state, 0, base
-    size, bound = 1, cutoff
+    size, bound = np.int64(1), cutoff
     for day in range(a, b):
         found = _extend(t, p, w, n, day, size, n_chosen, width, cutoff)
         worst, ties = inf, 0
@@ -208,7 +207,7 @@ def _search(
     return size > 0, bound if keys < 2.0**63 else -inf
 
 
-@kernel(allocates=False)
+@inner
 def _judge(
     t: Tables, p: Paths, w: Labels, n: int, a: int, b: int, state: int, main: int, best: float
 ) -> tuple[float, bool]:
@@ -232,7 +231,7 @@ def _judge(
     return min(cost, best), more
 
 
-@kernel(allocates=False)
+@inner
 def _subgradient(t: Tables, p: Paths, w: Labels, n: int, main: int) -> float:
     """How far each total of the relaxed path is from one that its multiplier favours; gives the squared norm."""
     first, norm = t.count_first[n], 0.0
@@ -250,7 +249,7 @@ def _subgradient(t: Tables, p: Paths, w: Labels, n: int, main: int) -> float:
     return norm
 
 
-@kernel(allocates=False)
+@entry
 def best_schedule(
     t: Tables,
     pricer: Pricer,

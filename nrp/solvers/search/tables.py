@@ -170,7 +170,7 @@ def _main_count(counts: list[_Count], costs: _Costs) -> int:
     return max((i for i, count in enumerate(counts) if count.bit < 0), key=breadth, default=-1)
 
 
-def _hull(costs: list[float]) -> list[tuple[float, float]]:
+def hull(costs: list[float]) -> list[tuple[float, float]]:
     """The corners of the lower convex hull, each with the slope that follows it."""
     corners: list[int] = []
     for x, y in enumerate(costs):
@@ -242,7 +242,7 @@ def compile_tables(instance: Instance) -> Tables:
     tables = [soft + big * breach for soft, breach in zip(costs.soft, costs.breach, strict=True)]
     table_first = list(accumulate(map(len, tables), initial=0))
     slopes = [(steps.min(initial=0), steps.max(initial=0)) for steps in map(np.diff, tables)]
-    hulls = {table: _hull(tables[table].tolist()) for table in set(cover_tables)}
+    hulls = {table: hull(tables[table].tolist()) for table in set(cover_tables)}
     corners = np.array([c for table in cover_tables for c in hulls[table]], dtype=float).reshape(-1, 2)
     weights = _weights(instance)
     touch_first, touched = _flat(touch)

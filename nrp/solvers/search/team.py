@@ -34,6 +34,10 @@ class Reporter:
                 self.best = cost, rows
         self.flush(time.perf_counter() >= self._quiet_until)
 
+    def raise_bound(self, bound: float) -> None:
+        self.job.raise_bound(bound)
+        self.flush(False)
+
     def flush(self, due: bool = True) -> None:
         cost, rows = self.best
         if (

@@ -1,0 +1,64 @@
+"""`colgen`: column generation with diving, then branch and price. Its work is the schedules priced."""
+
+from functools import partial
+
+from nrp.solvers.job import Job
+from nrp.solvers.search.diver import Diver
+from nrp.solvers.search.local import warm_up_instance
+from nrp.solvers.search.tables import Tables, compile_tables
+from nrp.solvers.search.team import Reporter, run_together
+from nrp.solvers.search.tree import Tree
+
+VERSION = 1
+SMALL_MASTER = 400  # rows; the tree seldom closes on larger ones
+
+
+def warm_up() -> None:
+    job = Job(warm_up_instance())
+    tables = compile_tables(job.instance)
+    reporter = Reporter(Job(job.instance), tables)
+    diver = Diver(job, tables, reporter, 0)
+    diver.begin()
+    diver.dive_from_root()
+    assert diver.root is not None
+    next(Tree(job, tables, diver.pricer, Reporter(job, tables), diver.root.mix, -1.0).steps())
+
+
+def run(job: Job) -> None:
+    tables = compile_tables(job.instance)
+    work = [0] * job.jobs
+    with Reporter(job, tables) as reporter:
+        run_together(
+            job, [partial(_search, job, tables, reporter, work, stream) for stream in range(job.jobs)]
+        )
+
+
+def _search(job: Job, t: Tables, reporter: Reporter, work: list[int], stream: int) -> None:
+    """Every thread looks for rosters; the first also works on the proof, taking turns by work done."""
+    diver = Diver(job, t, reporter, stream)
+    diver.begin()
+    small = len(t.start) + len(t.cover_day) <= SMALL_MASTER
+    share = 0.0 if stream else (0.5 if small else 0.15) * min(job.jobs, 1.9)
+    tree, steps, proving, turns, began = None, iter(()), 0.0, 0, diver.visits
+    while True:
+        work[stream] = diver.priced + (tree.priced if tree else 0)
+        job.work = sum(work)
+        if job.stop:
+            return
+        if diver.root is not None and turns > 0 and proving < share * (diver.visits - began + proving):
+            if tree is None:
+                tree = Tree(job, t, diver.pricer, reporter, diver.root.mix, diver.bound)
+                steps = tree.steps()
+            visits, iterations = diver.visits, tree.master.iterations
+            if next(steps, "done") == "done":
+                share = 0.0
+            began += diver.visits - visits
+            proving += (
+                diver.visits - visits + 1e5 + 40 * tree.master.n_rows * (tree.master.iterations - iterations)
+            )
+        else:
+            if diver.root is not None and (turns < 2 or turns % 4 == 0):
+                diver.dive_from_root()
+            else:
+                diver.solve_part()
+            turns += 1

@@ -1,0 +1,127 @@
+"""The search for good rosters in `colgen`: dives from the root relaxation, and re-solved parts."""
+
+import math
+
+import numpy as np
+
+from nrp.solvers.job import Job
+from nrp.solvers.search.local import LocalSearch
+from nrp.solvers.search.relaxation import Relaxation
+from nrp.solvers.search.tables import Longs, Rows, Tables
+from nrp.solvers.search.team import Reporter
+
+VISITS_PER_SECOND = 2e8  # nominal, so that what is attempted does not depend on the machine's load
+ROOT_ROUNDS = 250
+POLISH = 6  # moves for each nurse, day and other nurse
+
+
+class Diver:
+    """One thread's search. The roster that it improves is the best of all threads."""
+
+    def __init__(self, job: Job, t: Tables, reporter: Reporter, stream: int) -> None:
+        self.job, self.t, self.reporter = job, t, reporter
+        self.local = LocalSearch(job, t, stream)
+        self.pricer = self.local.pricer
+        self.rng = np.random.default_rng([job.seed, stream])
+        self.nurses, self.days = t.layer.shape
+        self.duals = np.zeros(len(t.cover_day))
+        self.root: Relaxation | None = None
+        self.bound = -math.inf
+        self.priced = 0
+
+    @property
+    def visits(self) -> int:
+        return int(self.pricer.paths.work[0])
+
+    def stopped(self) -> bool:
+        return self.job.stop is not None
+
+    def _best(self) -> Rows:
+        rows = self.reporter.best[1]
+        assert rows is not None
+        return rows
+
+    def _polish(self, start: Rows | None, moves: float) -> None:
+        """Run the local search from a roster, unless that is far worse than the best."""
+        local = self.local
+        if not local.construct(start):
+            return
+        until = local.moves + moves
+        local.step(local.moves)
+        self.reporter.offer(local.best, local.best_cost)
+        while local.moves < until and not self.stopped():
+            local.step(until)
+            self.reporter.offer(local.best, local.best_cost)
+
+    def begin(self) -> None:
+        """Find a first roster by local search, then solve the root relaxation if there is time for it."""
+        self._polish(self.job.start, POLISH * self.nurses**2 * self.days)
+        if self.stopped():
+            return
+        t = self.t
+        main = t.count_top[t.count_main] * (t.count_main >= 0) if len(t.count_top) else 0
+        one_round = float((t.n_states.sum(axis=1) * t.n_classes * (4 + main / 24)).sum())
+        if ROOT_ROUNDS * one_round < VISITS_PER_SECOND * (self.job.time_limit or math.inf):
+            self.root = self._relax(np.arange(self.nurses), 0, self.days)
+            self._converge(self.root)
+
+    def _relax(self, nurses: Longs, a: int, b: int) -> Relaxation:
+        return Relaxation(self.t, self.pricer, self._best(), nurses, a, b, self.duals)
+
+    def _improve(self, part: Relaxation, rounds: int) -> None:
+        for _ in range(rounds):
+            if not self.stopped():
+                part.improve(self.rng)
+                self.priced += len(part.nurses)
+
+    def _raise_bound(self, root: Relaxation, beam: int) -> None:
+        if not self.stopped():
+            self.bound = max(self.bound, root.bound(beam))
+            self.reporter.raise_bound(min(self.bound, self.reporter.cost, self.t.big - 1))
+            self.duals = root.mix.centre.copy()
+
+    def _converge(self, root: Relaxation) -> None:
+        for check in range(ROOT_ROUNDS // 20):
+            self._improve(root, 10 if check < 3 else 20)
+            self._raise_bound(root, 300)
+            value = root.value()
+            if self.stopped() or value - self.bound < 0.3 * self.t.unit + 0.005 * abs(value):
+                return
+
+    def _dive(self, part: Relaxation, growth: float) -> Rows:
+        before = part.priced
+        rows = part.dive(self.rng, growth, self.stopped)
+        self.priced += part.priced - before
+        return rows
+
+    def dive_from_root(self) -> None:
+        assert self.root is not None
+        rows = self._dive(self.root.fork(), self.rng.uniform(1.02, 1.08))
+        self._polish(rows, POLISH * self.nurses**2 * self.days)
+        self._improve(self.root, 15)
+        self._raise_bound(self.root, 2000)
+
+    def solve_part(self) -> None:
+        """Re-solve some nurses over the whole horizon, or more nurses over some weeks."""
+        rng = self.rng
+        longest = self.days if self.root is not None and rng.random() < 0.5 else min(self.days, 42)
+        length = (
+            longest
+            if longest == self.days and rng.random() < 0.7
+            else int(rng.integers(min(10, longest), longest + 1))
+        )
+        a = int(np.clip(rng.integers(-length // 2, self.days - length // 2), 0, self.days - length))
+        share = rng.uniform(0.25, 0.7) if length == self.days else rng.uniform(0.6, 1.4)
+        nurses = rng.permutation(self.nurses)[: max(2, round(share * self.nurses))]
+        start = self._best()
+        part = self._relax(nurses, a, a + length)
+        self._improve(part, 15 if self.root else 30)
+        if self.root is None:
+            self.duals = part.mix.centre.copy()
+        rows = self._dive(part, rng.uniform(1.04, 1.15))
+        if self.reporter.best[1] is not start:
+            # Another thread moved on meanwhile: keep its roster outside this part.
+            merged = self._best().copy()
+            merged[nurses, a : a + length] = rows[nurses, a : a + length]
+            self._polish(merged, 0)
+        self._polish(rows, len(nurses) * self.nurses * length * POLISH // 2)
