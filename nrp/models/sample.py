@@ -25,7 +25,7 @@ class NothingToFitError(InputError):
 
 def as_matrix(features: pd.DataFrame) -> Array:
     """Unknown and infinite values become NaN."""
-    x = features.to_numpy(dtype=float, na_value=np.nan)
+    x = np.ascontiguousarray(features.to_numpy(dtype=float, na_value=np.nan))
     return np.where(np.isfinite(x), x, np.nan)
 
 

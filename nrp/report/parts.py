@@ -146,10 +146,11 @@ class Plot:
         png, pdf = (folder / f"{slug(self.name)}.{suffix}" for suffix in ("png", "pdf"))
         with mpl.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
-            figure = Figure(self.size, dpi=170)
+            layout = ConstrainedLayoutEngine()
+            figure = Figure(self.size, dpi=170, layout=layout)
             self.draw(figure)
-            if figure.get_layout_engine() is None:
-                ConstrainedLayoutEngine().execute(figure)  # once, where savefig would do it for each file
+            layout.execute(figure)
+            figure.set_layout_engine(None)  # or savefig would lay it out again for each file
             figure.savefig(png, pil_kwargs={"compress_level": 3})
             figure.savefig(pdf, metadata={"CreationDate": None})
         return [png, pdf]
