@@ -1,0 +1,1 @@
+"""Algorithm selection: scenarios, selectors and their evaluation. Knows no nurses."""

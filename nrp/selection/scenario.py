@@ -1,0 +1,178 @@
+"""A scenario: what each algorithm did on each instance, and the features that may predict it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nrp.errors import InputError, TooLargeError
+
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.int64]
+
+PENALTY = 10
+"""An unsolved instance counts as this many cutoffs: PAR10."""
+MAX_INSTANCES = 100_000
+
+
+class Anytime(NamedTuple):
+    limit: float
+    curves: Floats
+    """Instances by algorithms by evenly spaced times from 0 to `limit`: the loss reached by then."""
+
+    def tick(self, seconds: float) -> int:
+        """The last of the times that is not after `seconds`."""
+        ticks = self.curves.shape[2] - 1
+        return int(min(max(seconds / self.limit, 0), 1) * ticks + 1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """Rows are instances. With a `cutoff` the measure is a runtime; without one, a solution's quality."""
+
+    name: str
+    instances: tuple[str, ...] = field(repr=False)
+    algorithms: tuple[str, ...]
+    performance: Floats = field(repr=False)
+    """Instances by algorithms, as recorded: a failed run keeps the time at which it failed."""
+    ok: Flags = field(repr=False)
+    """Instances by algorithms: whether the run succeeded."""
+    feature_names: tuple[str, ...] = field(repr=False)
+    features: Floats = field(repr=False)
+    """Instances by features; NaN is missing."""
+    steps: tuple[str, ...]
+    needs: Flags = field(repr=False)
+    """Features by steps: a feature is known only once all the steps that it needs have run."""
+    costs: Floats = field(repr=False)
+    """Instances by steps, in the unit of the cutoff."""
+    folds: Indices = field(repr=False)
+    """Repetitions of the cross-validation by instances."""
+    cutoff: float | None = None
+    maximize: bool = False
+    anytime: Anytime | None = field(default=None, repr=False)
+    """For a quality that was recorded along the runs; then schedules and feature costs apply to it too."""
+
+    def __post_init__(self) -> None:
+        n, m, d, s = map(len, (self.instances, self.algorithms, self.feature_names, self.steps))
+        if not n or not m:
+            raise InputError("a scenario needs at least one instance and one algorithm", self.name)
+        if n > MAX_INSTANCES:
+            raise TooLargeError(f"{n:,} instances are more than the limit of {MAX_INSTANCES:,}", self.name)
+        shapes = {"performance": (n, m), "ok": (n, m), "features": (n, d), "needs": (d, s), "costs": (n, s)}
+        for name, shape in (shapes | {"folds": (len(self.folds), n)}).items():
+            if getattr(self, name).shape != shape:
+                raise InputError(f"{name} has shape {getattr(self, name).shape}, not {shape}", self.name)
+        for names in (self.instances, self.algorithms, self.feature_names, self.steps):
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise InputError(f"named more than once: {some(twice)}", self.name)
+        if self.cutoff is not None and (self.maximize or not 0 < self.cutoff < math.inf):
+            raise InputError("a runtime is minimised, and needs a cutoff above 0", self.name)
+        wrong = ~np.isfinite(self.performance) | ((self.performance < 0) & (self.cutoff is not None))
+        for i, a in np.argwhere(wrong)[:1]:
+            run = f"{self.algorithms[a]} on {self.instances[i]}"
+            raise InputError(f"{self.performance[i, a]} cannot be the result of {run}", self.name)
+        for i, step in np.argwhere(~np.isfinite(self.costs) | (self.costs < 0))[:1]:
+            what = f"{self.steps[step]} on {self.instances[i]}"
+            raise InputError(f"{self.costs[i, step]} cannot be the cost of {what}", self.name)
+
+    @cached_property
+    def solved(self) -> Flags:
+        """Success goes by the status, but a success after the cutoff is none."""
+        return self.ok if self.cutoff is None else self.ok & (self.performance <= self.cutoff)
+
+    @cached_property
+    def loss(self) -> Floats:
+        """What selectors minimise: PAR10, or the quality (negated if it is maximised)."""
+        if self.cutoff is None:
+            return -self.performance if self.maximize else self.performance
+        return np.where(self.solved, self.performance, PENALTY * self.cutoff)
+
+    @property
+    def limit(self) -> float:
+        """The time that a schedule has, features included; infinite where time plays no part."""
+        return self.cutoff or (self.anytime.limit if self.anytime else math.inf)
+
+    @property
+    def single_best(self) -> int:
+        return int(self.loss.mean(axis=0).argmin())
+
+    def subset(self, rows: Flags | Indices) -> "Scenario":
+        return replace(
+            self,
+            instances=tuple(self.instances[i] for i in np.arange(len(self.instances))[rows]),
+            performance=self.performance[rows],
+            ok=self.ok[rows],
+            features=self.features[rows],
+            costs=self.costs[rows],
+            folds=self.folds[:, rows],
+            anytime=self.anytime and Anytime(self.anytime.limit, self.anytime.curves[rows]),
+        )
+
+    def shortened(self, limit: float) -> "Scenario":
+        """As if the runs had been stopped at `limit`, if that is earlier."""
+        if limit >= self.limit:
+            return self
+        if self.anytime is None:
+            return replace(self, cutoff=self.cutoff and limit)
+        times = np.linspace(0, limit, self.anytime.curves.shape[2])
+        curves = self.anytime.curves[:, :, [self.anytime.tick(seconds) for seconds in times]]
+        return replace(self, performance=curves[:, :, -1], anytime=Anytime(limit, curves))
+
+    def with_steps(self, steps: Iterable[str]) -> "Scenario":
+        """Without the other feature steps, and the features that need them."""
+        kept = self.chosen(names := list(steps))
+        known = self.known(names)
+        return replace(
+            self,
+            feature_names=tuple(compress(self.feature_names, known)),
+            features=self.features[:, known],
+            steps=tuple(compress(self.steps, kept)),
+            needs=self.needs[np.ix_(known, kept)],
+            costs=self.costs[:, kept],
+        )
+
+    def with_free_features(self) -> "Scenario":
+        return replace(self, costs=np.zeros_like(self.costs))
+
+    def chosen(self, steps: Iterable[str] | None) -> Flags:
+        """Named steps as a mask; None is all of them."""
+        names = set(self.steps if steps is None else steps)
+        if unknown := sorted(names - set(self.steps)):
+            raise InputError(f"there is no feature step {some(unknown)}; there are {some(self.steps)}")
+        return np.array([step in names for step in self.steps], dtype=bool)
+
+    def known(self, steps: Iterable[str] | None) -> Flags:
+        """The features that these steps give."""
+        return np.asarray(~self.needs[:, ~self.chosen(steps)].any(axis=1))
+
+    def cost(self, steps: Iterable[str] | None) -> Floats:
+        """What these steps take on each instance."""
+        return np.asarray(self.costs[:, self.chosen(steps)].sum(axis=1))
+
+    def steps_for(self, features: Flags | Indices) -> tuple[str, ...]:
+        """The steps that these features need."""
+        return tuple(self.steps[s] for s in np.flatnonzero(self.needs[features].any(axis=0)))
+
+    def cheap_steps(self, share: float = 0.005) -> tuple[str, ...]:
+        """Steps for the features that cost at most this share of the limit more than the cheapest."""
+        price = self.needs @ self.costs.mean(axis=0) / self.limit
+        return self.steps_for(price <= price.min(initial=np.inf) + share)
+
+
+def random_folds(instances: Sequence[str], count: int = 10, seed: int = 0) -> Indices:
+    """One repetition of even folds, counted from 1, whatever the order of the instances."""
+    folds = np.empty((1, len(instances)), dtype=np.int64)
+    folds[0, np.argsort(instances)] = np.random.default_rng(seed).permutation(len(instances)) % count + 1
+    return folds
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
