@@ -1,0 +1,269 @@
+"""Commands that make and measure a study: study, generate, add, run, status, merge and export."""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from rich.table import Table
+
+from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, Seed, StudyDir, Where, err, out, print_json, split
+from nrp.errors import InputError
+from nrp.study.tags import pairs
+
+if TYPE_CHECKING:
+    from nrp.study.catalog import Added
+    from nrp.study.status import Status
+    from nrp.study.study import Study
+
+app = typer.Typer()
+
+Count = Annotated[int, typer.Option("-n", min=1, help="How many instances.")]
+Family = Annotated[
+    str, typer.Option(help="A built-in or declared family, or a TOML file.", metavar="NAME|FILE")
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", help="Change a range, such as load=0.5..0.7. Repeatable.", metavar="KEY=VALUE"),
+]
+Tag = Annotated[list[str] | None, typer.Option(help="A tag for --where. Repeatable.", metavar="KEY=VALUE")]
+Solvers = Annotated[str, typer.Option(help="Built-in or declared solvers; '' for none.", metavar="A,B")]
+Features = Annotated[str, typer.Option(help="Feature sets to measure.", metavar="SET,SET")]
+TimeLimit = Annotated[
+    float | None, typer.Option(help="CPU seconds a run.", show_default="the solver's limit so far, or 10")
+]
+Seeds = Annotated[int, typer.Option(min=1, help="Runs of each solver on each instance.", metavar="K")]
+SHOWN_FAILURES = 10
+
+
+def _open(folder: Path, create: bool = False) -> "Study":
+    from nrp.study.study import Study
+
+    return Study(folder, create=create)
+
+
+def _show_added(study: "Study", added: "Added", as_json: bool, **more: Any) -> None:
+    total = len(study.catalog.entries())
+    if as_json:
+        print_json({"added": added.new, "instances": total, "names": added.names, **more})
+    else:
+        known = len(added.names) - added.new
+        already = f" ({known} already there)" if known else ""
+        out.print(f"Added {added.new}{already}; {study.folder} has {total} instances.", soft_wrap=True)
+
+
+def _show_status(status: "Status") -> None:
+    table = Table("measured", "limit", box=None, pad_edge=False)
+    counts = ("seeds", "done", "censored", "failed", "missing")
+    for name in counts:
+        table.add_column(name, justify="right")
+    for row in status.setups:
+        limits = [f"{row.time_limit:g} s"] if row.time_limit else []
+        limits += [] if row.work_limit is None else [f"work {row.work_limit:,}"]
+        name = row.name if row.kind == "solver" else f"{row.name} features"
+        table.add_row(name, ", ".join(limits), *(str(getattr(row, count)) for count in counts))
+    out.print(f"{status.instances} instances", table)
+    for failed in status.failures[:SHOWN_FAILURES]:
+        where = f"{failed.name} on {failed.instance}, seed {failed.seed}"
+        out.print(f"{where}: {failed.failure}: {failed.cause}", soft_wrap=True)
+    if status.failures:
+        out.print("`nrp status --json` lists every failure, and `nrp run --retry-failed` tries them again.")
+    if len(status.processors) > 1:
+        out.print(f"The times come from different processors: {'; '.join(status.processors)}.")
+
+
+@app.command("study")
+def whole_study(
+    n: Count = 500,
+    family: Family = "paper",
+    overrides: Set = None,
+    seed: Seed = 0,
+    solvers: Solvers = "cbc,vns",
+    features: Features = "nrp,sat",
+    time_limit: TimeLimit = None,
+    seeds: Seeds = 1,
+    jobs: Jobs = None,
+    where: Where = None,
+    folder: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Generate, run, fit and report in one go. Repeating it does only what is missing."""
+    study, ranges, sets = _open(folder, create=True), pairs(overrides, "--set"), split(features)
+    study.generate(n, family, seed, overrides=ranges, progress=True)
+    where = [f"family={study.family(family, ranges).name}", *map("=".join, ranges.items()), *(where or ())]
+    measured = study.run(
+        solvers, sets, where=where, time_limit=time_limit, seeds=seeds, jobs=jobs, progress=True
+    )
+
+    from nrp.cli.fitting import show_report
+    from nrp.report.page import conclude
+
+    report = conclude(study, where=where, features=sets, time_limit=time_limit, jobs=jobs)
+    if as_json:
+        print_json(study.status(where).to_dict() | report.to_dict())
+    else:
+        show_report(report, False)
+    if measured.failed:
+        err.print(f"{measured.failed} measurements failed: see `nrp status`.")
+        raise typer.Exit(1)
+
+
+@app.command()
+def generate(
+    n: Annotated[int, typer.Option("-n", min=1, help="How many instances; with --grid, in each cell.")] = 500,
+    family: Family = "paper",
+    overrides: Set = None,
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(help="Cross these values, such as load=0.5,0.6,0.7. Repeatable.", metavar="KEY=A,B"),
+    ] = None,
+    seed: Seed = 0,
+    tag: Tag = None,
+    folder: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Add instances of a family to the study. None is added twice or overwritten."""
+    ranges, tags = pairs(overrides, "--set"), pairs(tag, "--tag")
+    cells = {key: split(values) for key, values in pairs(grid, "--grid").items()}
+    study = _open(folder, create=True)
+    added = study.generate(n, family, seed, overrides=ranges, grid=cells, tags=tags, progress=True)
+    _show_added(study, added, as_json)
+
+
+@app.command()
+def add(
+    files: Annotated[list[str], typer.Argument(help="Instances, in any format.", metavar="FILE...")],
+    roster: Annotated[
+        Path | None, typer.Option(help="A roster for the one FILE, which may be a name in the study.")
+    ] = None,
+    source: Annotated[str | None, typer.Option(help="Whom to credit for the roster.")] = None,
+    tag: Tag = None,
+    folder: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Add outside instances to the study, or a best known roster."""
+    from nrp.study.catalog import Added
+
+    if roster and len(files) > 1:
+        raise InputError("--roster goes with one instance")
+    study, tags = _open(folder, create=True), pairs(tag, "--tag")
+    named = roster and any(entry.name == files[0] for entry in study.catalog.entries())
+    added = Added((files[0],), 0) if named else study.add(files, tags)
+    priced = {"cost": study.add_roster(added.names[0], roster, source)} if roster else {}
+    _show_added(study, added, as_json, **priced)
+    if priced and not as_json:
+        best = study.best_known().loc[added.names[0]]
+        out.print(f"The roster costs {priced['cost']}; the best known is {best.cost:.0f} ({best.cost_from}).")
+
+
+@app.command()
+def run(
+    solvers: Solvers = "cbc,vns",
+    features: Features = "",
+    time_limit: TimeLimit = None,
+    seeds: Seeds = 1,
+    jobs: Jobs = None,
+    where: Where = None,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try failed runs again.")] = False,
+    shard: Annotated[str, typer.Option(help="Only part I of N of the instances.", metavar="I/N")] = "1/1",
+    cluster: Annotated[
+        str | None, typer.Option(help="A Dask scheduler to run on.", metavar="ADDRESS")
+    ] = None,
+    wall_limit: Annotated[
+        float | None, typer.Option(help="Hard limit on a run's wall time, seconds.")
+    ] = None,
+    memory_limit: Annotated[float | None, typer.Option(help="Hard limit on a run's memory, MB.")] = None,
+    folder: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Measure what is missing. It can be interrupted at any moment, and repeated."""
+    part = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", shard)
+    if not part:
+        raise InputError(f"--shard takes I/N, such as 2/8, not {shard!r}")
+    study = _open(folder)
+    measured = study.run(
+        solvers,
+        features,
+        where=where,
+        time_limit=time_limit,
+        seeds=seeds,
+        jobs=jobs,
+        progress=True,
+        retry_failed=retry_failed,
+        shard=(int(part[1]), int(part[2])),
+        cluster=cluster,
+        wall_limit=wall_limit,
+        memory_limit=memory_limit,
+    )
+    status = study.status(where)
+    if as_json:
+        print_json(status.to_dict() | {"measured": asdict(measured)})
+    else:
+        done = f"{measured.runs} runs and {measured.features} feature rows"
+        out.print(f"Measured {done} in {measured.cpu_seconds:.1f} CPU seconds.")
+        _show_status(status)
+    asked = {*split(solvers), *split(features)}
+    if any(failed.name in asked for failed in status.failures):
+        raise typer.Exit(1)
+
+
+@app.command()
+def status(where: Where = None, folder: StudyDir = DEFAULT_STUDY, as_json: Json = False) -> None:
+    """What is done, missing, censored and failed."""
+    stock = _open(folder).status(where)
+    if as_json:
+        print_json(stock.to_dict())
+    else:
+        _show_status(stock)
+
+
+@app.command()
+def merge(
+    others: Annotated[list[Path], typer.Argument(help="Studies to copy from.", metavar="DIR...")],
+    folder: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Copy the instances and measurements of other studies into this one."""
+    sources = [_open(other) for other in others]
+    study = _open(folder, create=True)
+    gains = [{"study": str(source.folder), **study.merge(source)} for source in sources]
+    if as_json:
+        print_json(gains)
+    for gain in () if as_json else gains:
+        line = "{study}: gained {instances} instances, {runs} runs and {features} feature rows."
+        out.print(line.format(**gain), soft_wrap=True)
+
+
+@app.command()
+def export(
+    output: Annotated[Path, typer.Option("-o", "--output", help="A folder, or a .csv file for one table.")],
+    kind: Annotated[
+        Literal["csv", "isa", "aslib"],
+        typer.Option("--format", case_sensitive=False, help="isa is for instance space analysis."),
+    ] = "csv",
+    measure: Annotated[
+        Literal["runtime", "cost", "gap"], typer.Option(help="What the algo_* columns of isa hold.")
+    ] = "runtime",
+    time_limit: Annotated[float | None, typer.Option(help="Only the runs at this limit.")] = None,
+    where: Where = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace tables that exist.")] = False,
+    folder: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Write the study's tables for other tools."""
+    from nrp.study.export import export_csv, export_instance_space
+
+    study = _open(folder)
+    if kind == "csv":
+        files = export_csv(study, output, where=where, time_limit=time_limit, force=force)
+    elif kind == "isa":
+        files = export_instance_space(study, output, measure, where=where, time_limit=time_limit, force=force)
+    else:
+        from nrp.study.scenario import export_aslib
+
+        files = [export_aslib(study, output, where=where, time_limit=time_limit)]
+    if as_json:
+        print_json({"files": files})
+    else:
+        out.print(f"Wrote {', '.join(map(str, files))}", soft_wrap=True)

@@ -1,0 +1,93 @@
+"""The hard limits behind a solver's own: CPU time, wall time and memory, over a process and its children."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import psutil
+
+UNTIMED = 3600.0
+"""CPU seconds for a task that has no time limit: features, or a run on a work budget."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    cpu: float
+    wall: float
+    memory: float | None = None  # resident, in MB
+
+    @classmethod
+    def behind(
+        cls, time_limit: float | None, wall: float | None = None, memory: float | None = None
+    ) -> "Limits":
+        """Room to wind up after the time limit. Wall time is generous, for a machine may be busy."""
+        cpu = UNTIMED if time_limit is None else 1.25 * time_limit + 1
+        return cls(cpu, wall or 20 * cpu, memory)
+
+
+class Breach(NamedTuple):
+    limit: Literal["cpu", "wall", "memory"]
+    cause: str
+
+
+class Watch:
+    """Follows a process tree from the moment when it had used `before` CPU seconds."""
+
+    def __init__(self, pid: int, limits: Limits, before: float = 0.0) -> None:
+        self.limits = limits
+        self._pid, self._before = pid, before
+        self._tree: list[psutil.Process] = []
+        self._cpu = self._cpu_when_busy = 0.0
+        self._start = self._checked = self._busy = time.monotonic()
+
+    @property
+    def wall(self) -> float:
+        return time.monotonic() - self._start
+
+    @property
+    def interval(self) -> float:
+        """Seconds between checks. Finding a process's children reads all of /proc, so this grows."""
+        return min(1.0, max(0.1, self.wall / 20))
+
+    def cpu(self) -> float:
+        total = 0.0
+        with suppress(psutil.Error):
+            self._tree = self._tree or [psutil.Process(self._pid)]
+        for process in self._tree:
+            with suppress(psutil.Error):
+                total += sum(process.cpu_times()[:4])  # with the children that it has waited for
+        self._cpu = max(self._cpu, total - self._before)
+        return self._cpu
+
+    def _memory(self) -> float:
+        total = 0
+        for process in self._tree:
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total / 2**20
+
+    def check(self) -> Breach | None:
+        now = time.monotonic()
+        gap = now - self._checked
+        if gap < self.interval:
+            return None
+        self._checked = now
+        if gap > 5:  # we were suspended (Ctrl-Z, a closed lid), and the run is not to blame
+            self._start += gap
+            self._busy += gap
+        with suppress(psutil.Error):
+            root = psutil.Process(self._pid)
+            self._tree = [root, *root.children(recursive=True)]
+        cpu, limits = self.cpu(), self.limits
+        if cpu > self._cpu_when_busy + 0.02 * limits.cpu:
+            self._busy, self._cpu_when_busy = now, cpu
+        if limits.memory and (memory := self._memory()) > limits.memory:
+            return Breach("memory", f"ended at {memory:.0f} MB; the memory limit is {limits.memory:.0f} MB")
+        if cpu > limits.cpu:
+            return Breach("cpu", f"ended at the hard limit of {limits.cpu:g} CPU seconds")
+        if self.wall > limits.wall:
+            return Breach("wall", f"ended at the hard limit of {limits.wall:g} seconds of wall time")
+        if now - self._busy > 2 * limits.cpu:
+            return Breach("wall", f"ended after {now - self._busy:.0f} seconds in which it hardly computed")
+        return None

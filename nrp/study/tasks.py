@@ -1,0 +1,99 @@
+"""What is measured, and what comes back: the messages between the runner and its workers."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from nrp.solvers import Result
+
+Kind: TypeAlias = Literal["solver", "features", "family"]
+Failure: TypeAlias = Literal[
+    "crash", "hang", "memory", "wrong_cost", "wrong_bound", "infeasible_roster", "bad_output"
+]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def stamp(path: "Path | os.DirEntry[str]") -> str:
+    """Changes when a file is written."""
+    status = path.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+@dataclass(frozen=True)
+class Code:
+    """A user's function or program. Relative paths start at `folder`."""
+
+    folder: Path
+    function: str | bytes | None = None  # "file.py:name", "module:name", or a callable as bytes
+    command: tuple[str, ...] = ()
+    format: str = "json"
+    roster_format: str = "csv"
+    stamps: Mapping[str, str] = field(default_factory=dict)  # of the declared files, when they were hashed
+    shipped: Mapping[str, bytes] = field(default_factory=dict)  # their content, for another machine
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A solver, feature set or family with its settings: the built-in `base`, or a user's `code`."""
+
+    kind: Kind
+    name: str
+    revision: str  # the built-in's version, or the hash of the code
+    base: str = ""
+    code: Code | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    time_limit: float | None = None
+    work_limit: int | None = None
+
+    @property
+    def settings(self) -> str:
+        return json.dumps(dict(self.options), sort_keys=True, default=str)
+
+    @cached_property
+    def version(self) -> str:
+        """Covers all that decides the results, but for the time limit."""
+        timed = self.time_limit is not None
+        return f"{self.revision}-{digest(self.base, self.settings, self.work_limit, timed)[:6]}"
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.kind, self.name, self.version, self.time_limit and float(self.time_limit))
+
+    def repeats(self, seeds: int) -> int:
+        return seeds if self.kind == "solver" else 1
+
+
+@dataclass(frozen=True)
+class Task:
+    instance: str  # native JSON
+    spec: Spec
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A solver's `result` or a feature set's `values`. With a `failure`, the log's last line says why."""
+
+    result: Result | None = None
+    values: dict[str, float | None] | None = None
+    cpu_seconds: float | None = None
+    failure: Failure | None = None
+    log: str = ""
+    machine: str = ""
+    processor: str = ""
+
+
+class RunFailure(Exception):
+    """A user's code misbehaved in a known way. That is recorded, and the study goes on."""
+
+    def __init__(self, failure: Failure, cause: str) -> None:
+        super().__init__(cause)
+        self.failure = failure
