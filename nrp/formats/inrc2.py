@@ -112,7 +112,7 @@ def _scenario(words: Words) -> _Scenario:
 
 
 def _nurse(draft: Draft, scenario: _Scenario, name: str, history: Words) -> None:
-    """One nurse's rules, which depend on her line of the history."""
+    """One nurse's rules, which depend on that nurse's line of the history."""
     nurse, (contract, skills) = draft.nurses[name], scenario.nurses[name]
     who = [nurse]
     worked, weekends = history.number("the assignments so far"), history.number("the weekends so far")

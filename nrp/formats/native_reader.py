@@ -220,12 +220,15 @@ class _Reader:
             for group in _typed(top.get(kind, []), list):
                 common = {"label": kind[:-1]}
                 each = _typed(_typed(group, dict).pop("each", [{}]), list)
+                check_size(0, 0, 0, len(rules) + len(each))
                 common |= {key: readers[key](value) for key, value in _known(group, keys).items()}
                 for own in each:
                     fields = common.copy()
                     for key, value in _known(own, keys).items():
                         fields[key] = readers[key](value)
                     rules.append(make(fields))
+        except TooLargeError:
+            raise
         except (InputError, KeyError) as error:
             cause = error.cause if isinstance(error, InputError) else f"the key {error} is missing"
             raise InputError(cause, place=f"{kind[:-1]} rule {len(rules) + 1}") from None

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from nrp.errors import InputError
 from nrp.problem.instance import Instance, Roster
-from nrp.problem.rules import HARD, Daily, Periods, Price, Run, Weight
+from nrp.problem.rules import FREE, HARD, Daily, Periods, Price, Run, Weight
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +77,20 @@ def _charge(weight: Weight, amount: int) -> tuple[int, int]:
     return (0, amount) if weight is HARD else (weight * amount, 0)
 
 
-def _against(total: int, limits: Price | Run) -> str:
-    return f"{total}, minimum {limits.min}" if total < limits.min else f"{total}, maximum {limits.max}"
+def _against(total: int, limits: Price | Run, breach: int = 0) -> str:
+    """A breach is measured from the hard limit, which a table of costs may put beyond the soft one."""
+    if total < limits.min:
+        return f"{total}, minimum {total + breach if breach else limits.min}"
+    return f"{total}, maximum {total - breach if breach else limits.max}"
+
+
+def _subject(instance: Instance, periods: Periods) -> str:
+    """The shifts that a rule is about, since one label may serve for each shift in turn."""
+    if not isinstance(periods, Daily) or periods.duties in (instance.working, {FREE}, set()):
+        return ""
+    return (
+        " or ".join(dict.fromkeys(instance.duties[d].shift or "free" for d in sorted(periods.duties))) + ": "
+    )
 
 
 def _covers(instance: Instance, table: Roster) -> Iterator[Violation]:
@@ -87,7 +99,7 @@ def _covers(instance: Instance, table: Roster) -> Iterator[Violation]:
         total = sum(heads[rule.day][duty] for duty in rule.duties)
         cost, breach = rule.price(total)
         if cost or breach:
-            detail = f"{instance.name_duties(rule.duties)} has {_against(total, rule.price)}"
+            detail = f"{instance.name_duties(rule.duties)} has {_against(total, rule.price, breach)}"
             yield Violation(rule.label, None, (rule.day,), cost, breach, detail)
 
 
@@ -125,7 +137,8 @@ def _counts(instance: Instance, rows: list[list[int]]) -> Iterator[Violation]:
                 # An excess lies in the active periods, a shortfall in the idle ones.
                 blamed = [i for i, value in enumerate(worth) if bool(value) == (total > rule.price.min)]
                 days = _days(rule.periods, blamed)
-                yield Violation(rule.label, nurse, days, cost, breach, _against(total, rule.price))
+                detail = _subject(instance, rule.periods) + _against(total, rule.price, breach)
+                yield Violation(rule.label, nurse, days, cost, breach, detail)
 
 
 def _stretches(rule: Run, worth: list[int]) -> Iterator[tuple[range, int]]:
@@ -156,7 +169,8 @@ def _runs(instance: Instance, rows: list[list[int]]) -> Iterator[Violation]:
                 else:
                     continue
                 days = _days(rule.periods, stretch) or (0,)
-                yield Violation(rule.label, nurse, days, cost, breach, f"run of {_against(length, rule)}")
+                detail = f"{_subject(instance, rule.periods)}run of {_against(length, rule)}"
+                yield Violation(rule.label, nurse, days, cost, breach, detail)
 
 
 def _patterns(instance: Instance, rows: list[list[int]]) -> Iterator[Violation]:

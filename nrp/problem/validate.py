@@ -25,16 +25,18 @@ MAX_NURSES = 5_000
 MAX_DAYS = 5_000
 MAX_DUTIES = 1_000
 MAX_CELLS = 100_000_000  # nurses x days x duties
+MAX_RULES = 5_000_000
 MAX_NUMBER = 1_000_000_000  # any weight or limit
 
 
-def check_size(nurses: int, days: int, duties: int) -> None:
+def check_size(nurses: int, days: int, duties: int, rules: int = 0) -> None:
     """Refuse a size beyond the limits. Readers call this before they allocate anything."""
     for size, limit, what in (
         (nurses, MAX_NURSES, "nurses"),
         (days, MAX_DAYS, "days"),
         (duties, MAX_DUTIES, "duties"),
         (nurses * days * duties, MAX_CELLS, "nurses x days x duties"),
+        (rules, MAX_RULES, "rules"),
     ):
         if size > limit:
             raise TooLargeError(f"{size:,} {what}; the limit is {limit:,}")
@@ -42,7 +44,8 @@ def check_size(nurses: int, days: int, duties: int) -> None:
 
 def validate(instance: Instance) -> None:
     _number(instance.days, "the number of days", 1, None)
-    check_size(len(instance.nurses), instance.days, len(instance.duties))
+    kinds = instance.covers, instance.preferences, instance.counts, instance.runs, instance.patterns
+    check_size(len(instance.nurses), instance.days, len(instance.duties), sum(map(len, kinds)))
     if not instance.nurses:
         raise InputError("there are no nurses")
     if len(instance.duties) < 2:
@@ -50,6 +53,8 @@ def validate(instance: Instance) -> None:
     if instance.duties[0] != Duty() or any(not duty.shift for duty in instance.duties[1:]):
         raise InputError("the first duty must be the free day, and every other needs a shift")
     for what, names in (("nurse", instance.nurses), ("duty", [duty.name for duty in instance.duties])):
+        if not all(isinstance(name, str) and name.strip() for name in names):
+            raise InputError(f"every {what} needs a name, as text")
         name, times = Counter(names).most_common(1)[0]
         if times > 1:
             raise InputError(f"{what} {name!r} is listed twice")
@@ -59,7 +64,7 @@ def validate(instance: Instance) -> None:
     check = _RuleCheck(instance)
     for row in instance.history:
         check.duties(row)
-    for kind in (instance.covers, instance.preferences, instance.counts, instance.runs, instance.patterns):
+    for kind in kinds:
         for position, rule in enumerate(kind, 1):
             try:
                 check.rule(rule)
@@ -69,7 +74,9 @@ def validate(instance: Instance) -> None:
 
 
 def _number(value: object, what: str, low: int = 0, high: int | None = MAX_NUMBER) -> None:
-    if not isinstance(value, int | Integral):
+    if type(value) is int and low <= value <= (MAX_NUMBER if high is None else high):
+        return
+    if not isinstance(value, Integral) or isinstance(value, bool):
         raise InputError(f"{what} must be a whole number, not {value!r}")
     if int(value) < low or (high is not None and int(value) > high):
         allowed = f"{low} or more" if high is None else f"from {low} to {high:,}"
@@ -103,13 +110,15 @@ class _RuleCheck:
     def __init__(self, instance: Instance) -> None:
         self.instance = instance
         self.all_duties = frozenset(range(len(instance.duties)))
-        self.seen: set[int] = set()  # large instances share their periods between thousands of rules
+        self.seen: set[int] = set()  # large instances share periods and prices between thousands of rules
 
     def rule(self, rule: Rule) -> None:
         if isinstance(rule, Cover):
             self.day(rule.day)
             self.duties(rule.duties)
-            _limits(rule.price)
+            if id(rule.price) not in self.seen:
+                self.seen.add(id(rule.price))
+                _limits(rule.price)
         elif isinstance(rule, Preference):
             self.nurse(rule.nurse)
             if rule.day is not None:

@@ -62,6 +62,16 @@ def _worst_first(score: Score) -> list[Violation]:
     return sorted(score.violations, key=lambda v: (not v.hard, -v.cost))
 
 
+def _sample(violations: list[Violation]) -> list[Violation]:
+    """The worst of each rule in turn, so that one rule does not crowd out the others. Hard ones go first."""
+    seen: Counter[tuple[str, bool]] = Counter()
+    turns = []
+    for position, v in enumerate(violations):
+        seen[v.label, v.hard] += 1
+        turns.append((not v.hard, seen[v.label, v.hard], position))
+    return [violations[i] for i in sorted(turn[-1] for turn in sorted(turns)[:SHOWN_VIOLATIONS])]
+
+
 def _plain(name: str, most: int = 200) -> str:
     """A user's name, unable to steer the terminal."""
     name = "".join(c if c.isprintable() else "?" for c in name)
@@ -146,7 +156,7 @@ def show_roster(
     rules = [(label, times[label], hard[label] or "", costs.get(label, 0)) for label in {**hard, **costs}]
     _print_table(console, ("rule", "violations", "hard", "cost"), rules, left=(0,))
     violations = _worst_first(score)
-    shown = violations if everything else violations[:SHOWN_VIOLATIONS]
+    shown = violations if everything else _sample(violations)
     rows = [
         (
             "hard" if v.hard else v.cost,
