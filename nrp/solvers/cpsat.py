@@ -2,8 +2,7 @@
 
 from importlib import import_module
 
-from nrp.encodings.flow import encode_flow
-from nrp.encodings.textbook import encode_textbook
+from nrp.encodings.formulations import encoder
 from nrp.errors import InputError, NrpError
 from nrp.solvers.job import Job
 from nrp.solvers.linear import StoppedError, accept_optimum, build, supervise, ticker
@@ -11,7 +10,6 @@ from nrp.solvers.linear import StoppedError, accept_optimum, build, supervise, t
 VERSION = 1
 
 WORK_UNITS = 1000  # in one unit of CP-SAT's deterministic time, which is meant to be about a second
-FORMULATIONS = {"flow": encode_flow, "textbook": encode_textbook}
 
 
 def warm_up() -> None:
@@ -28,9 +26,7 @@ def run(job: Job, formulation: str = "flow") -> None:
 
     from nrp.encodings.cp import to_cpsat
 
-    if formulation not in FORMULATIONS:
-        raise InputError(f"the formulation is {' or '.join(FORMULATIONS)}, not {formulation!r}")
-    if not (model := build(job, FORMULATIONS[formulation])):
+    if not (model := build(job, encoder(formulation))):
         return
     try:
         program = to_cpsat(model, ticker(job))

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from nrp.encodings.assignment import Tick
+from nrp.encodings.formulations import Encoder
 from nrp.encodings.linear import LinearModel
 from nrp.errors import NrpError
-from nrp.problem import Instance
 from nrp.solvers.job import Job
 
 POLL = 0.05  # seconds between looks at the clock
@@ -26,7 +26,7 @@ def ticker(job: Job) -> Tick:
     return tick
 
 
-def build(job: Job, encode: Callable[[Instance, Tick], LinearModel]) -> LinearModel | None:
+def build(job: Job, encode: Encoder) -> LinearModel | None:
     """The job's model; None if the job ended first, or if building it proved the instance infeasible."""
     job.work = 0
     try:

@@ -1,0 +1,239 @@
+"""`nrp solve` and `nrp encode`."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.text import Text
+
+from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, Seed, Where, err, out, print_json
+from nrp.cli.files import Files
+from nrp.errors import InputError
+
+if TYPE_CHECKING:
+    from nrp.problem import Instance
+    from nrp.solvers import Point, Result
+    from nrp.solvers.answer import Answer
+
+app = typer.Typer()
+
+DEFAULT_SECONDS = 60.0
+SHOWN_REASONS = 10
+
+
+@app.command()
+def solve(
+    files: Files,
+    solver: Annotated[
+        str,
+        typer.Option(
+            help="colgen, vns, cbc, cbc-textbook, highs, cpsat, maxsat, portfolio, or one of --study's own.",
+            metavar="NAME",
+        ),
+    ] = "colgen",
+    time_limit: Annotated[
+        float | None, typer.Option(help="Wall time.", metavar="SECONDS", show_default="60 for colgen")
+    ] = None,
+    work_limit: Annotated[
+        int | None, typer.Option(min=0, help="Moves, nodes or the like: a limit that repeats.", metavar="N")
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    start: Annotated[Path | None, typer.Option(help="Begin from this roster.", metavar="ROSTER")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help=".csv, .txt, .roster, .xml or a folder of INRC-II weeks.", metavar="ROSTER"
+        ),
+    ] = None,
+    picture: Annotated[
+        Path | None, typer.Option(help="Draw the roster: .png, .svg, .pdf.", metavar="FILE")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw cost and bound over time.", metavar="FILE")] = None,
+    least_violating: Annotated[
+        bool,
+        typer.Option(
+            "--least-violating", help="With no feasible roster, find and write the one that breaks least."
+        ),
+    ] = False,
+    study: Annotated[
+        Path | None,
+        typer.Option(help="The study that portfolio learns from, or that defines the solver.", metavar="DIR"),
+    ] = None,
+    aim: Annotated[str, typer.Option(help="What portfolio is after: cost or proof.")] = "cost",
+    selector: Annotated[str, typer.Option(help="How portfolio chooses: forest or sunny.")] = "forest",
+    where: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Solve one instance. Ctrl-C keeps the best roster so far; the exit status is 1 if there is none."""
+    from nrp.formats import check_roster_path, read_instance, read_roster, write_roster
+    from nrp.processes import cores
+    from nrp.report.roster import check_picture_path, save_picture
+    from nrp.report.trace import save_trace
+    from nrp.solvers import DEFAULT
+    from nrp.solvers.answer import solve_or_explain
+
+    instance = read_instance(*files)
+    if output:
+        check_roster_path(instance, output)
+    for path in filter(None, (picture, plot)):
+        check_picture_path(path)
+    if picture and plot and picture.resolve() == plot.resolve():
+        raise InputError("--picture and --plot name the same file", plot)
+    settings: dict[str, Any] = {"start": start and read_roster(instance, start), "jobs": jobs or cores()}
+    run = _from_study(solver, study, aim=aim, selector=selector, where=where)
+    if work_limit is not None:
+        if run:
+            raise InputError("--work-limit is for the built-in solvers, without --study")
+        settings["work_limit"] = work_limit
+    elif time_limit is None and solver == DEFAULT:
+        time_limit = DEFAULT_SECONDS
+        err.print(f"Solving until a proof, or for {time_limit:g} s (--time-limit changes that).", style="dim")
+
+    with _progress(solver) as progress:
+        answer = solve_or_explain(
+            instance,
+            solver,
+            time_limit=time_limit,
+            seed=seed,
+            always_least_violating=least_violating,
+            run=run,
+            progress=progress,
+            **settings,
+        )
+    result, nearest = answer.result, answer.least_violating
+    roster = nearest.roster if nearest else result.roster
+    written = output if roster is not None and (least_violating or not nearest) else None
+    try:
+        if written and roster is not None:
+            write_roster(instance, roster, written)
+    finally:  # a full disk must not lose the answer too
+        if as_json:
+            print_json({**_document(instance, answer), "time_limit": time_limit, "output": written})
+        else:
+            _show(instance, answer)
+    if output:
+        note = f"Wrote {output}" if written else f"Did not write {output}: no feasible roster"
+        err.print(note, soft_wrap=True)
+    if picture and roster is not None:
+        save_picture(instance, roster, picture)
+    if plot:
+        save_trace(result, plot)
+    raise typer.Exit(int(result.roster is None))
+
+
+def _from_study(solver: str, study: Path | None, **learning: Any) -> "Callable[..., Result] | None":
+    if solver == "portfolio":
+        from nrp.study.portfolio import solve_portfolio
+
+        return partial(solve_portfolio, study=study or DEFAULT_STUDY, **learning)
+    if study:
+        from nrp.study.study import Study
+
+        return partial(Study(study, create=False).solve, solver=solver)
+    return None
+
+
+def _standing(cost: int | None, bound: int | None) -> str:
+    parts = ["no roster" if cost is None else f"cost {cost}"]
+    if bound is not None:
+        parts.append(f"bound {bound}")
+        if cost and bound < cost:
+            parts.append(f"gap {(cost - bound) / cost:.2%}")
+    return ", ".join(parts)
+
+
+@contextmanager
+def _progress(solver: str) -> Iterator["Callable[[Point], None]"]:
+    """One line that changes on a terminal; elsewhere a line a second at most, and the first roster."""
+    printed, found = time.monotonic(), False
+
+    def hear(point: "Point") -> None:
+        nonlocal printed, found
+        line = f"{point.seconds:.1f} s: {_standing(point.cost, point.bound)}"
+        if err.is_terminal:
+            status.update(Text(f"{solver}, {line}"))
+        elif time.monotonic() > printed + 1 or found != (point.cost is not None):
+            printed, found = time.monotonic(), point.cost is not None
+            err.print(line)
+
+    with err.status(Text(f"{solver}: starting (its first run may compile for a minute)")) as status:
+        yield hear
+
+
+def _document(instance: "Instance", answer: "Answer") -> dict[str, Any]:
+    from nrp.problem import Roster, evaluate
+    from nrp.report.roster import score_json
+
+    def priced(roster: Roster) -> dict[str, Any]:
+        rows = ([instance.duties[duty].name for duty in row] for row in roster.tolist())
+        named = dict(zip(instance.nurses, rows, strict=True))
+        return {**score_json(instance, evaluate(instance, roster)), "roster": named}
+
+    result, nearest = answer.result, answer.least_violating
+    keys = "status", "cost", "bound", "cpu_seconds", "wall_seconds", "solver", "stop", "work"
+    return {
+        **{key: getattr(result, key) for key in keys},
+        **({"roster": None} if result.roster is None else priced(result.roster)),
+        "reasons": answer.reasons,
+        "least_violating": nearest and {"proved": nearest.proved, **priced(nearest.roster)},
+        "trace": [point._asdict() for point in result.trace],
+    }
+
+
+def _show(instance: "Instance", answer: "Answer") -> None:
+    from nrp.report.roster import show_roster
+
+    result, nearest = answer.result, answer.least_violating
+    if nearest:
+        show_roster(out, instance, nearest.roster, nearest.score)
+        sure = (
+            "No roster breaks the hard rules less." if nearest.proved else "One may exist that breaks less."
+        )
+        out.print(f"\nThis is the least-violating roster found. {sure}")
+    elif result.roster is not None:
+        show_roster(out, instance, result.roster)
+        out.print()
+    ending = "" if result.stop == "finished" else f", {result.stop.replace('_', ' ')}"
+    effort = f"({result.solver}{ending}, {result.wall_seconds:.2f} s, {result.cpu_seconds:.2f} s of CPU)"
+    if result.status == "infeasible":
+        out.print(f"infeasible: no roster keeps the hard rules {effort}", style="bold red", soft_wrap=True)
+    else:
+        style = "bold yellow" if result.roster is None else "bold green"
+        out.print(
+            f"{result.status}: {_standing(result.cost, result.bound)} {effort}", style=style, soft_wrap=True
+        )
+    for reason in answer.reasons[:SHOWN_REASONS]:
+        out.print(f"  {reason}", soft_wrap=True)
+    if answer.reasons[SHOWN_REASONS:]:
+        out.print(f"  and {len(answer.reasons) - SHOWN_REASONS} more (--json lists them)")
+    if result.roster is None and not nearest:
+        out.print("--least-violating shows the roster that breaks the hard rules least.", style="dim")
+
+
+@app.command()
+def encode(
+    files: Files,
+    output: Annotated[Path, typer.Option("--output", "-o", help=".cnf, .wcnf, .lp or .mps.", metavar="OUT")],
+    formulation: Annotated[
+        str | None,
+        typer.Option(help="For .lp and .mps: flow or textbook.", show_default="flow", metavar="NAME"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write an instance for an outside SAT, MaxSAT or ILP solver."""
+    from nrp.formats import read_instance
+    from nrp.solvers import handover
+
+    written = handover.encode(read_instance(*files), output, formulation)
+    if as_json:
+        print_json(asdict(written))
+    else:
+        unit = "rows" if written.formulation else "clauses"
+        size = f"{written.variables:,} variables, {written.constraints:,} {unit}"
+        out.print(f"Wrote {output}: {size}", soft_wrap=True)

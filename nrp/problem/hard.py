@@ -1,0 +1,100 @@
+"""An instance's hard rules on their own: as they are, or as the only costs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nrp.problem.instance import Instance
+from nrp.problem.rules import HARD, Count, Daily, Penalty, Price, Weight
+
+
+def hard_limits(price: Price) -> tuple[int, float]:
+    """The lowest and the highest total that a price may allow."""
+    most = inf if price.max is None else price.max + _leeway(price.over)
+    return int(max(0, price.min - _leeway(price.under))), most
+
+
+def _leeway(penalty: Penalty) -> float:
+    table = penalty if isinstance(penalty, tuple) else (penalty,)
+    if table[-1] is not HARD:
+        return inf
+    return max((distance for distance, cost in enumerate(table, 1) if cost is not HARD), default=0)
+
+
+def allowed_duties(instance: Instance) -> NDArray[np.bool_]:
+    """By nurse, day and duty: not barred by a hard preference, or by a count that has no room for it."""
+    allowed = np.ones((len(instance.nurses), instance.days, len(instance.duties)), dtype=bool)
+    for wish in instance.preferences:
+        if wish.weight is HARD:
+            allowed[wish.nurse, slice(None) if wish.day is None else wish.day, list(wish.duties)] = False
+    for rule in instance.counts:
+        if isinstance(rule.periods, Daily):
+            room = max(0, hard_limits(rule.price)[1] - rule.history)
+            if barred := [duty for duty, weight in enumerate(rule.periods.weights) if weight > room]:
+                days = range(instance.days) if rule.periods.days is None else rule.periods.days
+                allowed[np.ix_(rule.nurses, days, barred)] = False
+    return allowed
+
+
+def hard_rules(instance: Instance) -> Instance:
+    """The same feasible rosters, at no cost."""
+    return _reprice(instance, lambda _: HARD)
+
+
+def breaches_as_costs(instance: Instance) -> Instance:
+    """An instance in which every roster is feasible, and costs what it breaks of the hard rules.
+
+    A nurse short, a day too many in a run and a barred duty cost alike, and so does one shift's worth of a
+    weighted count: otherwise a count in minutes would outweigh all else.
+    """
+    unit = max((_step(rule) for rule in instance.counts if _binds(rule.price)), default=1)
+    return _reprice(instance, lambda step: round(unit / step))
+
+
+def _step(rule: Count) -> int:
+    return max(1, *rule.periods.weights) if isinstance(rule.periods, Daily) else 1
+
+
+def _forbids(penalty: Penalty) -> bool:
+    return penalty is HARD or (isinstance(penalty, tuple) and HARD in penalty)
+
+
+def _binds(price: Price) -> bool:
+    return (price.min > 0 and _forbids(price.under)) or (price.max is not None and _forbids(price.over))
+
+
+def _reprice(instance: Instance, weigh: Callable[[int], Weight]) -> Instance:
+    """Drop what is soft. What is hard gets `weigh` of the most that one duty can add to its total."""
+    one = weigh(1)
+
+    def side(penalty: Penalty, weight: Weight) -> tuple[int, Penalty]:
+        """How far the limit moves out, and the penalty beyond it."""
+        if not _forbids(penalty):
+            return 0, 0
+        leeway = _leeway(penalty)
+        if isinstance(penalty, tuple) and (leeway == inf or HARD in penalty[: int(leeway)]):
+            return 0, tuple(weight if cost is HARD else 0 for cost in penalty)
+        return int(leeway), weight
+
+    def price(old: Price, weight: Weight) -> Price:
+        (down, under), (up, over) = side(old.under, weight), side(old.over, weight)
+        return Price(max(0, old.min - down), None if old.max is None else old.max + up, under, over)
+
+    runs = []
+    for run in instance.runs:
+        low, high = run.min if run.under is HARD else 0, run.max if run.over is HARD else None
+        if low > 1 or high is not None:
+            runs.append(replace(run, min=low, max=high, under=one, over=one))
+    return replace(
+        instance,
+        covers=tuple(replace(r, price=price(r.price, one)) for r in instance.covers if _binds(r.price)),
+        preferences=tuple(replace(r, weight=one) for r in instance.preferences if r.weight is HARD),
+        counts=tuple(
+            replace(r, price=price(r.price, weigh(_step(r)))) for r in instance.counts if _binds(r.price)
+        ),
+        runs=tuple(runs),
+        patterns=tuple(replace(r, weight=one) for r in instance.patterns if r.weight is HARD),
+    )

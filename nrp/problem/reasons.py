@@ -1,0 +1,127 @@
+"""Simple proofs that no roster meets the hard rules, in the ward's words. Finding none proves nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nrp.problem.hard import allowed_duties, hard_limits, hard_rules
+from nrp.problem.instance import Instance
+from nrp.problem.own_rules import own_conflicts
+from nrp.problem.rules import Count, Daily, Duties, Periods
+
+
+class _Demand(NamedTuple):
+    duties: Duties
+    least: int
+    most: float
+
+
+def find_reasons(instance: Instance, *, thorough: bool = True) -> tuple[str, ...]:
+    """Each sentence alone shows that the instance is infeasible.
+
+    `thorough` also follows each nurse through her run and pattern rules, which takes far longer.
+    """
+    hard = hard_rules(instance)
+    allowed = allowed_duties(hard)
+    own = list(own_conflicts(hard, allowed, thorough))
+    if own:
+        return tuple(own)
+    demands: list[list[_Demand]] = [[] for _ in range(hard.days)]
+    for rule in hard.covers:
+        demands[rule.day].append(_Demand(rule.duties, *hard_limits(rule.price)))
+    daily = [text for day in range(hard.days) for text in _day(hard, day, demands[day], allowed[:, day])]
+    return tuple(daily or _totals(hard, [_disjoint(day) for day in demands], allowed))
+
+
+def _nurses(n: float) -> str:
+    return f"{n:.0f} nurse{'s' * (n != 1)}"
+
+
+def _disjoint(demands: list[_Demand]) -> list[_Demand]:
+    """Demands that no nurse can serve two of, so that their needs add up."""
+    chosen: list[_Demand] = []
+    taken: set[int] = set()
+    for demand in sorted(demands, key=lambda d: (-d.least / max(1, len(d.duties)), d.most)):
+        if demand.duties and taken.isdisjoint(demand.duties):
+            chosen.append(demand)
+            taken |= demand.duties
+    return chosen
+
+
+def _day(instance: Instance, day: int, demands: list[_Demand], allowed: NDArray[np.bool_]) -> list[str]:
+    def able(duties: Duties) -> NDArray[np.bool_]:
+        return np.asarray(allowed[:, list(duties)].any(axis=1))
+
+    found = []
+    for duties, least, most in demands:
+        if least > (can := able(duties).sum()):
+            on = instance.name_duties(duties) or "no duty"
+            found.append(f"day {day} needs {_nurses(least)} on {on}; {can} can work it")
+        elif most < (must := (~np.delete(allowed, list(duties), axis=1).any(axis=1)).sum()):
+            on = instance.name_duties(duties)
+            found.append(f"day {day} allows at most {_nurses(most)} on {on}; {must} can do nothing else")
+    if found:
+        return found
+    # Hall's condition on the likely groups: the demands that only one demand's nurses can serve, then all.
+    needs = [demand for demand in _disjoint(demands) if demand.least]
+    staff = np.array([able(demand.duties) for demand in needs], dtype=bool).reshape(len(needs), len(allowed))
+    for pool in (*sorted(np.unique(staff, axis=0), key=np.count_nonzero), staff.any(axis=0)):
+        group = [demand for demand, inside in zip(needs, (staff <= pool).all(axis=1), strict=True) if inside]
+        if (need := sum(demand.least for demand in group)) > pool.sum():
+            duties = frozenset(duty for demand in group for duty in demand.duties)
+            where, verb = f" on {instance.name_duties(duties)}", "work these"
+            if duties == instance.working:
+                where, verb = "", "work"
+            return [f"day {day} needs {_nurses(need)}{where} in all; {pool.sum()} can {verb}"]
+    return []
+
+
+def _totals(instance: Instance, demands: list[list[_Demand]], allowed: NDArray[np.bool_]) -> Iterator[str]:
+    """What cover asks over the horizon against what the nurses' counts allow."""
+    if not instance.covers:
+        return
+    alike: dict[Periods, list[Count]] = defaultdict(list)
+    for rule in instance.counts:
+        alike[rule.periods].append(rule)
+    n = len(instance.nurses)
+    for periods, rules in alike.items():
+        if isinstance(periods, Daily):
+            days = range(instance.days) if periods.days is None else periods.days
+            asked = sum(_lightest(demands[day], periods.weights, n) for day in days)
+            room = -sum(_lightest(demands[day], tuple(-w for w in periods.weights), n) for day in days)
+            highest = (allowed[:, list(days)] * periods.weights).max(axis=2).sum(axis=1).astype(float)
+        else:
+            asked = sum(
+                max(sum(d.least for d in demands[day] if d.duties <= duties) for day, duties in period)
+                for period in periods.periods
+            )
+            room, highest = inf, np.full(n, float(len(periods.periods)))
+        lowest = np.zeros(n)
+        for rule in rules:
+            least, most = hard_limits(rule.price)
+            who = list(rule.nurses)
+            lowest[who] = np.maximum(lowest[who], least - rule.history)
+            highest[who] = np.minimum(highest[who], most - rule.history)
+        label = " and ".join(dict.fromkeys(repr(rule.label) for rule in rules))
+        if asked > (supply := highest.sum()):
+            yield f"cover needs a total of {asked:.0f} for {label}; the nurses' limits allow {supply:.0f}"
+        elif room < lowest.sum():
+            yield f"the nurses' minimums for {label} add up to {lowest.sum():.0f}; cover allows {room:.0f}"
+
+
+def _lightest(demands: list[_Demand], weights: tuple[int, ...], nurses: int) -> float:
+    """The least that a day can weigh: each demand gets its minimum, and other nurses the lightest duty."""
+    places = [(min(weights[duty] for duty in demand.duties), demand) for demand in demands]
+    total: float = sum(weight * demand.least for weight, demand in places)
+    left: float = nurses - sum(demand.least for demand in demands)
+    limited = {duty for demand in demands for duty in demand.duties}
+    room = [(weight, demand.most - demand.least) for weight, demand in places]
+    room += [(weight, inf) for duty, weight in enumerate(weights) if duty not in limited]
+    for weight, size in sorted(room):
+        total += weight * min(size, left)
+        left -= min(size, left)
+    return total
