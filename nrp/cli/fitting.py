@@ -114,7 +114,7 @@ def fit(
         jobs=jobs,
         progress=True,
     )
-    folder = save_fit(result, study / "fits") if figures else None
+    folder = save_fit(result, study / "fits", jobs) if figures else None
     if as_json:
         print_json(result.to_dict(explain) | {"files": folder})
         return

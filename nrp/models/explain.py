@@ -11,6 +11,7 @@ from nrp.models.validate import Validation, train
 
 ALIKE = 0.8
 ROWS = 2000
+ORDERS = 100
 TOLERANCE = 0.02  # of R², that the smallest set may give up
 LONGEST = 10
 
@@ -29,39 +30,59 @@ def _groups(sample: Sample) -> list[list[int]]:
 
 
 def importance(validation: Validation, seed: int = 0) -> pd.DataFrame:
-    """The held-out R² that is lost when a group of correlated features is shuffled, largest first.
+    """Each group of correlated features' share of the held-out R², largest first (SAGE: Covert et al., 2020).
+
+    Groups are revealed in random order, and each is credited with the error that it removes. Features
+    still hidden take their linear expectation given those revealed, plus another row's departure from
+    that. A plain shuffle would make rows that cannot exist, such as a ratio at odds with its parts, and
+    wild importances with them.
 
     Columns: `feature` (the group's leader), `importance`, its standard `error`, and the group's `others`.
     """
     sample, rng = validation.sample, np.random.default_rng(seed)
     groups = _groups(sample)
-    losses = []
+    scale = eliminate(sample.x, sample.names, np.inf, full_rank=False)
+    z = scale(sample.x)
+    covariance = z.T @ z / len(z) + 1e-3 * np.eye(z.shape[1])
+    members = [[scale.columns.index(j) for j in group] for group in groups]
+    folds = len(validation.folds)
+    gains, drawn = [], []
     for test, model in validation.folds:
-        rows = np.flatnonzero(test)[at_most(int(test.sum()), ROWS // len(validation.folds))]
-        donors = sample.x[rng.integers(len(sample), size=len(rows))]
-        shuffled = np.tile(sample.x[rows], (len(groups), 1, 1))
-        for table, group in zip(shuffled, groups, strict=True):
-            table[:, group] = donors[:, group]
-        predicted = sample.observable(model(np.vstack(list(shuffled)))).reshape(len(groups), -1)
-        intact = sample.observable(validation.held_out[rows])
-        losses.append((predicted - sample.y[rows]) ** 2 - (intact - sample.y[rows]) ** 2)
-    loss = np.hstack(losses) / sample.y.var()
-    table = pd.DataFrame(
+        orders = [rng.permutation(len(groups)) for _ in range(max(1, ORDERS // folds))]
+        rows = np.resize(rng.permutation(np.flatnonzero(test)), (len(orders), ROWS // ORDERS))
+        x = np.tile(sample.x[rows][:, :, None], (1, 1, len(groups) + 1, 1))  # order, row, step, feature
+        for table, order, its in zip(x, orders, rows, strict=True):
+            columns = np.concatenate([members[g] for g in order])
+            factor = np.linalg.cholesky(covariance[np.ix_(columns, columns)])
+            both = z[np.append(its, rng.integers(len(z), size=len(its)))][:, columns]
+            own, borrowed = np.split(np.linalg.solve(factor, both.T).T[:, None], 2)
+            revealed = np.arange(len(columns)) < np.cumsum([0, *(len(members[g]) for g in order)])[:, None]
+            mixed = np.where(revealed, own, borrowed) @ factor.T
+            raw = mixed * scale.deviation[columns] + scale.mean[columns]
+            table[:, :, np.array(scale.columns)[columns]] = raw
+        predicted = sample.observable(model(x.reshape(-1, x.shape[-1]))).reshape(x.shape[:-1])
+        # Halved, since a draw for the hidden features errs twice as much as their mean would.
+        gain = -np.diff((predicted - sample.y[rows][..., None]) ** 2) / 2
+        gains += [steps[:, np.argsort(order)] for steps, order in zip(gain, orders, strict=True)]
+        drawn.append(rows.ravel())
+    shares = pd.DataFrame(np.vstack(gains) / sample.y.var())
+    by_row, by_order = shares.groupby(np.concatenate(drawn)).mean(), np.mean(gains, axis=1) / sample.y.var()
+    found = pd.DataFrame(
         {
             "feature": [sample.names[group[0]] for group in groups],
-            "importance": loss.mean(axis=1),
-            "error": loss.std(axis=1) / np.sqrt(loss.shape[1]),
+            "importance": by_row.mean(),
+            "error": np.maximum(by_row.sem(), pd.DataFrame(by_order).sem()),
             "others": [[sample.names[j] for j in group[1:]] for group in groups],
         }
     )
-    return table.sort_values("importance", ascending=False, ignore_index=True)
+    return found.sort_values("importance", ascending=False, ignore_index=True)
 
 
-def effect(validation: Validation, feature: str, others: list[str]) -> pd.DataFrame:
+def effect(validation: Validation, feature: str) -> pd.DataFrame:
     """Accumulated local effects (Apley and Zhu, 2020): columns `value` and `effect`, at the target's level.
 
-    Rows move only to the edges of their own bin, and the correlated `others` move along their regression
-    on the feature, so the model is not asked about instances that cannot exist.
+    Rows move only to the edges of their own bin, and the other features move along their regression on
+    this one, so the model is not asked about instances that cannot exist.
     """
     sample = validation.sample
     j = sample.names.index(feature)
@@ -70,9 +91,9 @@ def effect(validation: Validation, feature: str, others: list[str]) -> pd.DataFr
     edges = np.unique(np.quantile(x[:, j], np.linspace(0, 1, 13), method="nearest"))
     if len(edges) < 2:
         return pd.DataFrame({"value": edges, "effect": sample.y.mean()})
+    scale = eliminate(x, sample.names, np.inf, full_rank=False)
     direction, centred = np.zeros(x.shape[1]), x[:, j] - x[:, j].mean()
-    for k in map(sample.names.index, [feature, *others]):
-        direction[k] = np.nansum(centred * (x[:, k] - np.nanmean(sample.x[:, k]))) / (centred @ centred)
+    direction[scale.columns] = centred @ scale(x) * scale.deviation / (centred @ centred)
     bins = np.maximum(np.searchsorted(edges, x[:, j]), 1)
     below, above = (
         sample.observable(validation.model(x + np.outer(edges[side] - x[:, j], direction)))
@@ -102,7 +123,7 @@ def smallest(sample: Sample, model: str, seed: int = 0) -> Smallest:
 
 
 def _fewest(sample: Sample) -> list[int]:
-    """Add features, each with its square and its products, by generalised cross-validation."""
+    """Add features, each with its square and its products, by squared error with a price on each term."""
     sample = sample.rows(at_most(len(sample), ROWS))
     scale = eliminate(sample.x, sample.names, 1 - 1e-9, full_rank=False)
     z = scale(sample.x)
@@ -123,7 +144,7 @@ def _fewest(sample: Sample) -> list[int]:
         vectors, sizes, _ = np.linalg.svd(blocks[chosen[-1]].T, full_matrices=False)
         basis = np.column_stack([basis, vectors[:, sizes > 1e-6]])
         residual = residual - basis @ (basis.T @ residual)
-        errors.append(float(np.mean(residual**2)) / (1 - basis.shape[1] / n) ** 2)
+        errors.append(float(np.mean(residual**2)) * np.exp(3 * basis.shape[1] / n))
     enough = min(errors, default=0) + TOLERANCE * sample.y.var()
     count = next((k + 1 for k, error in enumerate(errors) if error <= enough), 0)
     return [scale.columns[j] for j in chosen[:count]]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nrp.report import plots, tables
-from nrp.report.parts import Part, Plot, Section, Table, slug
+from nrp.report.parts import Part, Plot, Section, Table, save_all, slug
 from nrp.study.fitted import Fit
 
 PAPER_FIGURES = ("optimum", "heuristic", "gap")
@@ -14,7 +14,7 @@ def _details(fit: Fit) -> list[Table]:
     return [tables.elimination(fit), *(tables.coefficients(fit, one) for one in fit.targets.values())]
 
 
-def save_fit(fit: Fit, folder: Path) -> Path:
+def save_fit(fit: Fit, folder: Path, jobs: int | None = None) -> Path:
     """Write a fit's figures and tables to a folder of their own inside `folder`, and return that."""
     folder = folder / slug(f"{fit.name}-{fit.options.model}-{fit.options.subject.solver}")
     parts: list[Plot | Table | None] = [tables.scores(fit), plots.distributions(fit), *_details(fit)]
@@ -23,8 +23,7 @@ def save_fit(fit: Fit, folder: Path) -> Path:
         parts.append(Table(f"predicted-{name}", f"Predictions of the {one.target.label}.", frame))
         if name != "runtime_plain" or len(fit.targets) == 1:
             parts.append(plots.predicted(name, [(fit, one)]))
-    for part in filter(None, parts):
-        part.save(folder)
+    save_all([part for part in parts if part], folder, jobs)
     return folder
 
 

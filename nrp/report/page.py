@@ -1,7 +1,7 @@
 """`nrp report`: one HTML page that works offline, with its figures and tables as files beside it."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from importlib import import_module
@@ -17,7 +17,7 @@ from nrp.errors import InputError
 from nrp.features import FEATURE_SETS
 from nrp.problem import Instance
 from nrp.report import models, runs, space, tables
-from nrp.report.parts import Part, Plot, Section, slug
+from nrp.report.parts import Plot, Section, Table, save_all, slug
 from nrp.study.fit import choose_subject, fit_stored, listed, opened
 from nrp.study.fitted import Fit, Options
 from nrp.study.last_fit import remember
@@ -80,7 +80,7 @@ def report(
     sets = [name for name in ("nrp", "sat") if name in study.feature_sets()]
     paper = [fit_stored(study, Options((name,), PAPER_TARGETS, options.subject), jobs) for name in sets]
     main = next((fit for fit in paper if fit.options == options), None) or fit_stored(study, options, jobs)
-    return _write(study, path, main, paper, listed(sweep), marks)
+    return _write(study, path, main, paper, listed(sweep), marks, jobs)
 
 
 def conclude(
@@ -96,7 +96,7 @@ def conclude(
     subject = choose_subject(study, None, None, where, time_limit)
     fits = [fit_stored(study, Options((name,), PAPER_TARGETS, subject), jobs) for name in features]
     remember(study, fits[0])
-    return _write(study, path, fits[0], fits, (), pd.DataFrame())
+    return _write(study, path, fits[0], fits, (), pd.DataFrame(), jobs)
 
 
 def _inside(source: Instance | str | Path) -> Sequence[Instance | str | Path]:
@@ -115,7 +115,13 @@ def _destination(study: Study, output: str | Path | None) -> Path:
 
 
 def _write(
-    study: Study, path: Path, fit: Fit, paper: list[Fit], sweep: Sequence[str], overlay: pd.DataFrame
+    study: Study,
+    path: Path,
+    fit: Fit,
+    paper: list[Fit],
+    sweep: Sequence[str],
+    overlay: pd.DataFrame,
+    jobs: int | None,
 ) -> Report:
     where = fit.options.subject.where
     all_runs, best, tags = runs.read_runs(study, fit.options), study.best_known(where), study.tags(where)
@@ -139,20 +145,17 @@ def _write(
     folder.mkdir(parents=True, exist_ok=True)
     findings = [finding for section in sections for finding in section.findings]
     title = f"Hardness report: {study.folder.resolve().name}"
-    page = _page(title, tables.heading(fit), findings, [s for s in sections if s.parts], folder)
+    saved = save_all([part for s in sections for part in s.parts if not isinstance(part, str)], folder, jobs)
+    page = _page(title, tables.heading(fit), findings, [s for s in sections if s.parts], iter(saved))
     path.write_text(page, encoding="utf-8")
     return Report(path, folder, findings, fit, paper)
 
 
-def _render(part: Part, folder: Path) -> str:
-    """Save a part's files, and return its HTML."""
-    if isinstance(part, str):
-        return f"<p>{escape(part)}</p>"
+def _render(part: Table | Plot, saved: list[Path]) -> str:
     caption = escape(part.caption)
-    saved = part.save(folder)
     for file in saved:
         kind = "LaTeX" if file.suffix == ".tex" else file.suffix[1:].upper()
-        caption += f' <a href="./{quote(folder.name)}/{file.name}">{kind}</a>'
+        caption += f' <a href="./{quote(file.parent.name)}/{file.name}">{kind}</a>'
     if isinstance(part, Plot):
         source = f"data:image/png;base64,{b64encode(saved[0].read_bytes()).decode()}"
         image = f'<img src="{source}" width="{part.size[0] * 110:.0f}" alt="{escape(part.caption)}">'
@@ -163,7 +166,9 @@ def _render(part: Part, folder: Path) -> str:
     return f"<figure><figcaption>{caption}</figcaption>{body}</figure>"
 
 
-def _page(title: str, subtitle: str, findings: list[str], sections: list[Section], folder: Path) -> str:
+def _page(
+    title: str, subtitle: str, findings: list[str], sections: list[Section], saved: Iterator[list[Path]]
+) -> str:
     style = files("nrp.report").joinpath("page.css").read_text(encoding="utf-8")
     links = "".join(f'<a href="#{slug(s.title)}">{escape(s.title)}</a>' for s in sections)
     lines = [
@@ -179,5 +184,7 @@ def _page(title: str, subtitle: str, findings: list[str], sections: list[Section
     ]
     for section in sections:
         lines.append(f'<section id="{slug(section.title)}"><h2>{escape(section.title)}</h2>')
-        lines += [*(_render(part, folder) for part in section.parts), "</section>"]
+        for part in section.parts:
+            lines.append(f"<p>{escape(part)}</p>" if isinstance(part, str) else _render(part, next(saved)))
+        lines.append("</section>")
     return "\n".join([*lines, "</body></html>\n"])

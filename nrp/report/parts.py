@@ -1,10 +1,16 @@
 """What a report is made of. Each part takes plain text, and escapes it for wherever it goes."""
 
 import re
+import signal
+import sys
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
+from importlib import import_module
+from multiprocessing import get_context
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,6 +20,8 @@ import rich.box
 import rich.table
 from rich.text import Text
 
+from nrp.processes import cores
+from nrp.report import DRAWING
 from nrp.tables import write_csv
 
 if TYPE_CHECKING:
@@ -118,10 +126,15 @@ class Table:
 
 
 def as_text(table: Table) -> rich.table.Table:
+    """Headers of numbers wrap at each word, so that the usual tables fit 80 columns."""
     header, *rows = table.cells()
-    shown = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for name, right in zip(header, table.numeric(), strict=True):
-        shown.add_column(Text(name), justify="right" if right else "left", overflow="fold")
+    shown = rich.table.Table(box=rich.box.SIMPLE_HEAD, padding=0, show_edge=False)
+    for j, (name, right) in enumerate(zip(header, table.numeric(), strict=True)):
+        width = max(map(len, [*name.split(), *(row[j] for row in rows)]), default=0)
+        if right:
+            shown.add_column(Text(name), justify="right", width=width + 1)
+        else:
+            shown.add_column(Text(name), overflow="fold", min_width=min(width + 1, 14))
     for row in rows:
         shown.add_row(*map(Text, row))
     return shown
@@ -154,6 +167,34 @@ class Plot:
             figure.savefig(png, pil_kwargs={"compress_level": 3})
             figure.savefig(pdf, metadata={"CreationDate": None})
         return [png, pdf]
+
+
+def save_all(parts: Sequence[Table | Plot], folder: Path, jobs: int | None = None) -> list[list[Path]]:
+    """Each part's files. Drawing takes most of a report's time, so plots are drawn on all cores.
+
+    That needs fork, as a plot's `draw` is a closure, and fork is safe only on Linux and without threads.
+    """
+    plots = [i for i, part in enumerate(parts) if isinstance(part, Plot)]
+    workers = min(jobs or cores(), len(plots) // 2)
+    drawn: dict[int, list[Path]] = {}
+    if workers > 1 and sys.platform == "linux" and threading.active_count() == 1:
+        for module in DRAWING:
+            import_module(module)
+        with get_context("fork").Pool(workers, _inherit, (parts, folder)) as pool:
+            drawn = dict(zip(plots, pool.map(_save, plots, chunksize=1), strict=True))
+    return [drawn.get(i) or part.save(folder) for i, part in enumerate(parts)]
+
+
+_inherited: list[Callable[[], list[Path]]] = []  # filled only in a forked worker
+
+
+def _inherit(parts: Sequence[Table | Plot], folder: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's, which ends the pool
+    _inherited.extend(partial(part.save, folder) for part in parts)
+
+
+def _save(index: int) -> list[Path]:
+    return _inherited[index]()
 
 
 Part: TypeAlias = str | Table | Plot

@@ -72,11 +72,11 @@ def explanation(one: TargetFit) -> Plot:
         bars.barh(range(len(top)), top["importance"], xerr=top["error"], error_kw={"linewidth": 0.8})
         bars.set_yticks(range(len(top)), labels)
         bars.invert_yaxis()
-        bars.set_xlabel("held-out R² lost")
-        for axes, feature, others in zip(rest, leaders["feature"], leaders["others"], strict=True):
+        bars.set_xlabel("share of the held-out R²")
+        for axes, feature in zip(rest, leaders["feature"], strict=True):
             x = sample.x[:, sample.names.index(feature)]
             x, y = x[~np.isnan(x)], sample.y[~np.isnan(x)]
-            rows, curve = at_most(len(x), POINTS), effect(one.validation, feature, others)
+            rows, curve = at_most(len(x), POINTS), effect(one.validation, feature)
             axes.plot(x[rows], y[rows], color="0.75", **DOTS)
             axes.plot(*_binned(x, y), "o", color=COLOURS[1], markersize=3.5)
             axes.plot(curve["value"], curve["effect"], color=COLOURS[0])
@@ -84,8 +84,7 @@ def explanation(one: TargetFit) -> Plot:
 
     caption = (
         f"What drives the {one.target.label}. Left: importance, with the number of correlated features that "
-        "were shuffled along. Right: instances (grey), their means (orange), and the model's effect with all "
-        "else held (blue)."
+        "count along. Right: instances (grey), their means (orange), and the model's effect curve (blue)."
     )
     return Plot(f"effects-{one.target.name}", caption, draw, (9, 2.7))
 

@@ -85,9 +85,12 @@ def hardest_section(study: Study, one: TargetFit, best: pd.DataFrame) -> Section
     rows = one.predictions().join(best[["cost", "bound"]])
     rows["open"] = rows["cost"] - rows["bound"]  # among censored runs, the furthest from a proof comes first
     rows = rows.sort_values(["actual", "open"], ascending=False, kind="stable")[:HARDEST]
+    unit = one.target.unit
+    if one.target.name == "runtime":
+        rows[["actual", "held_out"]], unit = 10 ** rows[["actual", "held_out"]], "CPU s"
     frame = pd.DataFrame(
         {
-            one.target.unit: rows["actual"],
+            unit: rows["actual"],
             "predicted": rows["held_out"],
             "censored": rows["censored"].map({True: "yes", False: "no"}),
             "best cost": rows["cost"].astype("Int64"),
@@ -95,7 +98,11 @@ def hardest_section(study: Study, one: TargetFit, best: pd.DataFrame) -> Section
         }
     )
     parts: list[Part] = [
-        Table("hardest", f"The instances with the highest {one.target.label}.", frame.reset_index())
+        Table(
+            "hardest",
+            f"The instances with the highest {one.target.label.removeprefix('log ')}.",
+            frame.reset_index(),
+        )
     ]
     for rank, name in enumerate(rows.index[:ROSTERS], 1):
         if (roster := study.best_roster(name)) is not None:

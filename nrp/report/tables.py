@@ -104,7 +104,7 @@ def coefficients(fit: Fit, one: TargetFit) -> Table:
 
 def importance(one: TargetFit, rows: int | None = None) -> Table:
     frame = one.importance[:rows].assign(others=lambda table: table["others"].str.join(", "))
-    frame.columns = pd.Index(["feature", "R² lost", "standard error", "shuffled with it"])
+    frame.columns = pd.Index(["feature", "share of R²", "standard error", "correlated with it"])
     caption = f"Held-out importance for the {one.target.label}."
     return Table(f"importance-{one.target.name}", caption, frame, folded=True)
 

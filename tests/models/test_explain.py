@@ -22,13 +22,20 @@ def test_importance_groups_twins_and_finds_the_causes(fitted):
     found = importance(fitted)
     assert list(found.feature[:2]) == ["f0", "f1"]
     assert found.others[0] == ["near_f0"]
-    assert found.importance[0] == pytest.approx(2 * 4 / 6.25, rel=0.2)  # twice its share of the variance
-    assert found.importance[2:].abs().max() < 0.01
+    assert found.importance[0] == pytest.approx(4 / 6.25, abs=0.06)  # its share of the variance
+    assert found.importance.sum() == pytest.approx(fitted.r2_cv, abs=0.05)
+    assert found.importance[2:].abs().max() < 0.02
+
+
+def test_collinear_features_share_the_credit_and_do_not_inflate_it():
+    x, rng = table(500, 4)
+    x["total"] = x.sum(axis=1) + 0.01 * rng.normal(size=500)
+    assert importance(cross_validate(x, x.f0 + rng.normal(size=500))).importance.max() < 0.6
 
 
 def test_the_effect_curve_has_the_planted_shape(fitted):
-    curve = effect(fitted, "f1", [])[1:-1]
-    assert np.ptp(curve.effect + curve.value**2) < 0.25
+    curve = effect(fitted, "f1")[1:-1]
+    assert np.ptp(curve.effect + curve.value**2) < 0.35
 
 
 def test_the_smallest_set_is_the_planted_one(fitted):

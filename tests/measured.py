@@ -1,0 +1,31 @@
+"""One small measured study, for the tests of fit, predict and report."""
+
+import shutil
+from functools import cache
+
+from nrp.study.study import Study
+
+SIZE = 40
+SHORT = {"days": "7", "min_assignments": "1..2", "max_assignments": "2..5"}
+
+
+@cache
+def _measure(base):
+    study = Study(base / "measured", create=True)
+    study.generate(SIZE, "paper", overrides=SHORT)
+    study.run(["cbc", "vns"], ["nrp", "sat"], time_limit=10, jobs=1)
+    return study.folder
+
+
+def measured_study(factory):
+    """A copy that a test may change."""
+    return Study(shutil.copytree(_measure(factory.getbasetemp()), factory.mktemp("copy") / "study"))
+
+
+def alter(study, solver, change, count=SIZE):
+    """Rewrite the first `count` runs of a solver, to get what a quick test cannot wait for."""
+    prints = study.instances()["fingerprint"][:count]
+    with study.store.transaction() as db:
+        sql = f"UPDATE runs SET {change} WHERE fingerprint = ? AND setup IN (SELECT key FROM setups WHERE name = ?)"
+        db.executemany(sql, [(fingerprint, solver) for fingerprint in prints])
+    return list(prints.index)
