@@ -1,5 +1,6 @@
 """Child processes that cannot outlive us. All the code that works only on POSIX is here."""
 
+import errno
 import os
 import resource
 import select
@@ -9,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from io import FileIO
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from os import PathLike
@@ -71,7 +73,20 @@ def read_within(descriptor: int, seconds: float) -> bytes | None:
     """What a pipe holds: None if nothing came in time, and no bytes at its end."""
     poller = select.poll()
     poller.register(descriptor, select.POLLIN)
-    return os.read(descriptor, 1 << 20) if poller.poll(seconds * 1000) else None
+    try:
+        return os.read(descriptor, 1 << 20) if poller.poll(seconds * 1000) else None
+    except OSError as error:
+        if error.errno == errno.EIO:  # how a terminal ends on Linux
+            return b""
+        raise
+
+
+@contextmanager
+def line_pipe() -> Iterator[tuple[FileIO, FileIO]]:
+    """A pipe's reading and writing end. It is a terminal, so that a C program flushes each line."""
+    reader, writer = os.openpty()
+    with FileIO(reader) as ours, FileIO(writer, "w") as theirs:
+        yield ours, theirs
 
 
 def children_cpu() -> float:

@@ -10,7 +10,6 @@ VERSION = 1
 # The LP is nearly integral, so diving finds the roster sooner than the feasibility pump, and
 # preprocessing costs more than it saves.
 SETTINGS = ["-preprocess", "off", "-feasibilityPump", "off", "-diveOpt", "7"]
-BARRIER_ROWS = 3_000  # from about here the barrier method solves the first LP sooner than the simplex
 
 
 def warm_up() -> None:
@@ -19,4 +18,4 @@ def warm_up() -> None:
 
 def run(job: Job) -> None:
     if model := build(job, encode_flow):
-        run_cbc(job, model, SETTINGS + ["-barrier"] * (len(model.rhs) >= BARRIER_ROWS))
+        run_cbc(job, model, SETTINGS)

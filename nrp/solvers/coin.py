@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from nrp.encodings.linear import LinearModel
 from nrp.encodings.linear_files import mps_text, variable_names
 from nrp.errors import NrpError
-from nrp.processes import describe_exit, guarded, read_within
+from nrp.processes import describe_exit, guarded, line_pipe, read_within
 from nrp.solvers.job import Job
 from nrp.solvers.linear import POLL, accept_optimum, must_end
 
@@ -65,13 +65,17 @@ def run_cbc(job: Job, model: LinearModel, settings: Sequence[str] = ()) -> None:
 
 
 class _Call:
-    """One cbc process, kept to the job's clock. CBC looks at its own limit only now and then."""
+    """One cbc process, kept to the job's clock.
+
+    At the limit it gets SIGINT. Its own limit comes later, as a second line: that one also stops the last
+    LP, whereupon cbc may drop its best solution and report "proven infeasible". The third is to kill it.
+    """
 
     def __init__(self, job: Job) -> None:
         self.job = job
         self.verdict = ""  # the first line of the solution file
         self.cut_short = False  # cbc may then take an unfinished LP for an infeasible one
-        self._started = 0.0
+        self._grace = max(GRACE, 0.07 * (job.time_limit or 0))
         self._spent = 0.0  # cbc's CPU time, which the job's clock gets only when cbc has ended
 
     def hear(self, line: str) -> None:
@@ -101,42 +105,44 @@ class _Call:
                 args += ["-mipStart", "start.txt"]
             if job.time_limit is not None:
                 mode = "cpu" if job.clock == "cpu" else "elapsed"
-                args += ["-timeMode", mode, "-seconds", f"{max(job.remaining, 0.001):.3f}"]
+                args += ["-timeMode", mode, "-seconds", f"{job.remaining + self._grace / 2:.3f}"]
             args += ["-solve", "-solution", "solution.txt"]
-            with guarded(args, folder, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as cbc:
-                return self._read(folder / "solution.txt", len(model.cost)) if self._follow(cbc) else None
+            with line_pipe() as (log, out), guarded(args, folder, cwd=folder, stdout=out, stderr=out) as cbc:
+                out.close()
+                ended = self._follow(cbc, log.fileno())
+                return self._read(folder / "solution.txt", len(model.cost)) if ended else None
 
-    def _follow(self, cbc: "subprocess.Popen[bytes]") -> bool:
+    def _follow(self, cbc: "subprocess.Popen[bytes]", log: int) -> bool:
         """Read the log to its end. False if cbc must be killed, or did not survive being stopped."""
-        assert cbc.stdout
         job, limit = self.job, self.job.time_limit or inf
-        grace = max(GRACE, 0.07 * (job.time_limit or 0))
         pending, last, asked = b"", "", inf
+        process = psutil.Process(cbc.pid)
         while True:
             try:
-                data = read_within(cbc.stdout.fileno(), POLL)
+                data = read_within(log, POLL)
                 if data == b"":
                     break
                 *lines, pending = (pending + (data or b"")).split(b"\n")
                 if job.clock == "cpu":
                     with suppress(psutil.Error):
-                        self._spent = sum(psutil.Process(cbc.pid).cpu_times()[:2])
-                self.cut_short |= self.elapsed >= limit
-                for line in filter(None, lines):
-                    last = line.decode(errors="replace").rstrip()
+                        self._spent = sum(process.cpu_times()[:2])
+                for line in filter(None, map(bytes.strip, lines)):
+                    last = line.decode(errors="replace")
                     self.hear(last)
             except KeyboardInterrupt:
                 if job.interrupted:
                     raise
                 job.interrupted = True
-            if asked == inf and (job.interrupted or job.proved or self.elapsed >= limit + grace / 4):
+            if asked == inf and (job.interrupted or self.elapsed >= limit):
                 self.cut_short, asked = True, time.monotonic()
                 cbc.send_signal(signal.SIGINT)
-            if self.elapsed > limit + grace or (job.interrupted and time.monotonic() > asked + PATIENCE):
+            if self.elapsed > limit + self._grace or (
+                job.interrupted and time.monotonic() > asked + PATIENCE
+            ):
                 self._spent = 0
                 return False
         code, self._spent = cbc.wait(), 0
-        self.cut_short |= job.remaining <= 0
+        self.cut_short |= job.elapsed >= limit + self._grace / 2
         if code and not self.cut_short:
             raise NrpError(f"cbc ended with {describe_exit(code)} after the line: {last}")
         return not code
