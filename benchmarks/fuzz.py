@@ -26,21 +26,10 @@ ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "formats" / "samples"
 SLOW = 1.0  # CPU seconds for one small file
 ODD = [
-    *b"""0 1 2 7 -1 -0 1.5 1e999 1000000000 99999999999999999999 nan null true [] {} "" "hard" "all" - $ Any None
-    , ; | = ( ) < > </ /> & &#0; " ' [ ] { } : # // \\ \\ud800 2024-02-30 9999-12-31 0001-01-01 Sunday""".split(),
-    *(
-        b"",
-        b" ",
-        b"\t",
-        b"\r",
-        b"\n",
-        b"\0",
-        b"\xff",
-        b"\xef\xbb\xbf",
-        "²".encode(),
-        "٣".encode(),
-        b"9" * 5000,
-    ),
+    *b"0 1 2 7 -1 -0 1.5 1e999 1000000000 99999999999999999999 nan null true Any None Sunday".split(),
+    *b"""[] {} "" "hard" "all" - $ , ; | = ( ) < > </ /> & &#0; " ' [ ] { } : # // \\ "\\ud800" """.split(),
+    *(b"", b" ", b"\t", b"\r", b"\n", b"\0", b"\xff", b"\xef\xbb\xbf", "²".encode(), "٣".encode()),
+    *(b"2024-02-30", b"9999-12-31", b"0001-01-01", b"9" * 5000),
 ]
 _WORD = re.compile(rb'"[^"\n]*"|(?<![\w.$-])[\w.$-]+')
 _XML_VALUE = re.compile(rb'(?<=>)[^<\s]+|(?<==")[^"]*')

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -45,12 +46,12 @@ class Assignments:
 
 
 def _loosely(name: str) -> str:
-    name = name.strip().casefold()
+    name = normalize("NFKC", name).strip().casefold().removesuffix(".0")
     return name.lstrip("0") or "0" if name.isdecimal() else name
 
 
 class _Lenient(Names[int]):
-    """Also finds a name in another letter case or without its leading zeros, where only one name fits."""
+    """Finds a name in another letter case, or a number as a spreadsheet rewrites it if just one fits."""
 
     def __init__(self, what: str, items: Iterable[tuple[str, int]]) -> None:
         super().__init__(what, items)

@@ -34,9 +34,7 @@ def dumps_plain(instance: Instance, roster: Roster) -> str:
 
 def read(text: str, given: Assignments, at: Cursor) -> None:
     instance = given.instance
-    rows = [
-        row for row in split_rows(text)[0] if not row.cells[0].startswith("#") or row.cells[0] in given.nurses
-    ]
+    rows = [row for row in split_rows(text)[0] if not _is_remark(row, given)]
     filled = [row for row in rows if any(row.cells)]
     # Without names, a row of bare separators is a nurse who never works.
     plain = filled if len(filled) == len(instance.nurses) else [r for r in rows if len(r.cells) > 1]
@@ -63,17 +61,30 @@ def read(text: str, given: Assignments, at: Cursor) -> None:
             raise InputError(f"there is no row for nurse {name!r}; is the file cut short?")
 
 
-def _is_plain(rows: list[Row], given: Assignments) -> bool:
-    """Nurses and shifts may share names, but a column of nurses' names has none twice."""
-    first = [row.cells[0] for row in rows]
-    if not rows or not all(map(given.duties.knows, first[:1] + rows[0].cells)):
+def _is_remark(row: Row, given: Assignments) -> bool:
+    """A comment, or a title: one cell that is no name."""
+    first = row.cells[0]
+    if given.nurses.knows(first) or given.duties.knows(first):
         return False
-    if len(rows[0].cells) == given.instance.days:
-        return True
-    named = all(map(given.nurses.knows, first)) and len(set(first)) == len(first)
-    return (
-        not named and any(first) and all(map(given.duties.knows, first)) and _header(rows[0], given) is None
+    return first.startswith("# ") or (
+        given.instance.days > 1 and not any(row.cells[1:]) and len(row.cells) <= given.instance.days
     )
+
+
+def _is_plain(rows: list[Row], given: Assignments) -> bool:
+    """Whether the first column holds shifts. Nurses and shifts may share names, but no nurse comes twice."""
+    first, days = [row.cells[0] for row in rows], given.instance.days
+    if not rows or 2 * sum(map(given.duties.knows, first)) < len(first):
+        return False
+    if len(rows[0].cells) == days and any(first):
+        return True
+    if not all(map(given.duties.knows, first + rows[0].cells)):
+        return False
+    if not all(map(given.nurses.knows, first)) or len(set(first)) < len(first):
+        return any(first) or len(rows[0].cells) == days
+    if not any(any(row.cells[days:]) for row in rows):
+        raise InputError("the first column may be the nurses or day 0; add a header, or put - for a free day")
+    return False
 
 
 def _header(row: Row, given: Assignments) -> dict[int, int] | None:

@@ -129,7 +129,7 @@ def _duty(value: Any) -> Duty:
 def _instance(top: Any) -> Instance:
     if type(top) is not dict or top.get("format") != FORMAT:
         raise InputError(f'this JSON is not an instance: it lacks "format": "{FORMAT}"')
-    if top["version"] != VERSION:
+    if _typed(top["version"], int) != VERSION:
         raise InputError(f"this is version {quote(top['version'])} of the format, and nrp reads {VERSION}")
     _known(top, _TOP.union(KINDS))
 

@@ -1,0 +1,50 @@
+import pytest
+
+from nrp.errors import InputError
+from nrp.tables import read_table, write_csv
+
+
+def table(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,a,b\nx,1.5,2\ny,,3\n",
+        "\ufeffid;a;b\r\nx;1,5;2\r\ny;NA;3",
+        "sep=;\nTimes, in seconds;;\n;;\nid;a;b;\nx;1,5;2;\n\ny;?;3;\n",
+        '"id"\t"a"\t"b"\rx\t 1.5 \t2\ry\t\t3\r',
+        'Times\n,id, a, b\n,x, "1,5", 2\n,y,, 3\n',
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text):
+    found = table(tmp_path, text)
+    assert found.header == ["id", "a", "b"]
+    rows = [[cells[0], *(found.number(cell, line) for cell in cells[1:])] for line, cells in found.rows]
+    assert rows == [["x", 1.5, 2], ["y", None, 3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,a,b\nx,1,2\ny,1\n", "line 3: 2 cells under a header of 3"),
+        ("id,a\nx,1,5\ny,2\n", "line 2: 3 cells under a header of 2"),
+        ('id,a\nx,"1,234"\n', "line 2: '1,234' may have a decimal comma"),
+        ("id,a\nx,fast\n", "line 2: 'fast' is not a number"),
+        (b"id,a\n\xe9,1\n", "line 2: this is not UTF-8"),
+        ("\n,,\n", "empty"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        found = table(tmp_path, text)
+        found.number(found.rows[0].cells[1], found.rows[0].line)
+
+
+def test_formulas_are_written_as_text_and_read_back(tmp_path):
+    names = ["=1+1", "+x", "-x", "@x", "'=x", "'x", "-"]
+    write_csv(tmp_path / "t.csv", [["name", "n", "m"], *([name, -1, float("nan")] for name in names)])
+    assert (tmp_path / "t.csv").read_text().splitlines()[1:4] == ["'=1+1,-1,", "'+x,-1,", "'-x,-1,"]
+    assert [row.cells[0] for row in read_table(tmp_path / "t.csv").rows] == names
