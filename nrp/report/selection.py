@@ -79,7 +79,7 @@ def overview_tables(comparisons: Sequence["Comparison"]) -> list[Table]:
                 rows.append({"scenario": comparison.scenario.name, **ours, **theirs})
     if len(tables["closed_gap"]) > 1:
         means = pd.DataFrame(tables["closed_gap"]).drop(columns="scenario").mean(skipna=False)
-        tables["closed_gap"].append({"scenario": "mean", **means.to_dict()})
+        tables["closed_gap"].append({"scenario": "mean", **{str(k): v for k, v in means.items()}})
     captions = {"fsi": "Fraction of solved instances", "par10": "PAR10", "quality": "Mean quality"}
     sources = {"fsi": "Table 3", "par10": "Table 4", "closed_gap": "from Table 4"}
     found = []
@@ -138,10 +138,10 @@ def sections(study: "Study", where: "Where") -> list[Section]:
     instances = list(runs["instance"].unique())
     if len(instances) < FEWEST or not (timed > 1).any() or not measured_sets(study, instances):
         return []
-    limit = float(timed[::-1].idxmax())  # of the limits with the most solvers, the longest
+    limit = float(timed.index[timed == timed.max()].max())  # the limit with the most solvers
     parts: list[Part] = [
         f"Can a choice of solvers by the features beat the best single solver at {limit:g} s? "
-        "Scores are simulated from the recorded runs by ten-fold cross-validation, with feature time charged. "
+        "Scores are simulated from the recorded runs by ten-fold cross-validation, features paid for. "
         "A real run of the portfolio also hands the best roster from one solver to the next, and can differ. "
         "PAR10 is the mean time with ten limits for a run without a proof; FSI is the share with a proof; "
         "normalised cost is (cost − best known) / cost, and 1 without a roster."

@@ -197,7 +197,7 @@ def write_aslib(scenario: Scenario, folder: str | PathLike[str], readme: str = "
     status = np.where(s.solved, "ok", failure)
     gives = s.needs & (np.arange(len(s.steps)) == _providers(s)[:, None])
     computed = (~np.isnan(s.features)).astype(int) @ s.needs > 0
-    tables = {
+    tables: dict[str, tuple[list[Any], Iterable[list[Any]]]] = {
         "algorithm_runs": (
             [("algorithm", "STRING"), (measure, "NUMERIC"), ("runstatus", RUN_STATUS)],
             [

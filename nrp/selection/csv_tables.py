@@ -50,6 +50,7 @@ def read_csv_scenario(
         raise InputError(cause, performance)
     runs = tabulate_runs(_runs(read_table(performance), cutoff), cutoff is not None, str(performance))
     values = align(read_numbers(features), runs.instances, str(features))
+    values = values[sorted(values.columns, key=str.lower)]
     seconds = np.zeros((len(runs.instances), 1))
     if costs is not None:
         seconds[:, 0] = align(read_numbers(costs), runs.instances, str(costs)).sum(axis=1)

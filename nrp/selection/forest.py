@@ -174,11 +174,11 @@ def _share(times: Singles, weights: Singles, budget: float) -> Floats:
             for a in range(m):
                 kept = np.float32((shares[a] * (1 - move)) ** 4)
                 raised = np.float32((shares[a] * (1 - move) + move) ** 4)
-                total = 0  # in fixed point, since a sum of floats may not be vectorised
+                total = np.int64(0)  # in fixed point, since a sum of floats may not be vectorised
                 for i in range(n):
                     total += np.int32(alive[i] * ((one + kept * speed[a, i]) / (one + raised * speed[a, i])))
                 if total < least:
-                    least, chosen, moved = total, a, move
+                    least, chosen, moved = float(total), a, move
             if not step:
                 break
         if chosen < 0:

@@ -76,8 +76,8 @@ class NeighbourSelector(Selector):
 
 def solvable(training: Scenario) -> Scenario:
     """An instance that nothing solves says nothing about what to run."""
-    rows = training.solved.any(axis=1)
-    return training.subset(rows) if training.cutoff is not None and rows.any() else training
+    rows = np.flatnonzero(training.solved.any(axis=1))
+    return training.subset(rows) if training.cutoff is not None and len(rows) else training
 
 
 def best_pair(neighbours: Anytime, weights: Floats, budget: float) -> list[tuple[int, float]]:
