@@ -89,12 +89,16 @@ def whole_study(
     as_json: Json = False,
 ) -> None:
     """Generate, run, fit and report in one go. Repeating it does only what is missing."""
+    from nrp.report import preloading
+
     study, ranges, sets = _open(folder, create=True), pairs(overrides, "--set"), split(features)
+    study.specs(solvers, sets, time_limit)  # a wrong name is refused before anything is generated
     study.generate(n, family, seed, overrides=ranges, progress=True)
     where = [f"family={study.family(family, ranges).name}", *map("=".join, ranges.items()), *(where or ())]
-    measured = study.run(
-        solvers, sets, where=where, time_limit=time_limit, seeds=seeds, jobs=jobs, progress=True
-    )
+    with preloading():
+        measured = study.run(
+            solvers, sets, where=where, time_limit=time_limit, seeds=seeds, jobs=jobs, progress=True
+        )
 
     from nrp.cli.fitting import show_report
     from nrp.report.page import conclude

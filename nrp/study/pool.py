@@ -58,7 +58,7 @@ class Worker:
         self._link: tuple[subprocess.Popen[bytes], Connection] | None = None
 
     def _start(self) -> "tuple[subprocess.Popen[bytes], Connection]":
-        self._log = self._stack.enter_context(tempfile.TemporaryFile("a+b", buffering=0))  # noqa: SIM115
+        self._log = self._stack.enter_context(tempfile.TemporaryFile("w+b", buffering=0))  # noqa: SIM115
         scratch = tempfile.mkdtemp(prefix="nrp-worker-")
         env = os.environ | {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD}
         env |= {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(str(Path(p).absolute()) for p in sys.path)}
@@ -116,7 +116,7 @@ class Worker:
             return ""
         self._log.seek(max(0, size - LOG_BYTES))
         text = self._log.read(LOG_BYTES).decode(errors="replace")
-        self._log.truncate(0)
+        self._log.truncate(self._log.seek(0))  # the worker shares our position in the file
         return text
 
 

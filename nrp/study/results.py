@@ -1,12 +1,16 @@
-"""A study's measurements as DataFrames. Reading them runs no solver and no declared code."""
+"""A study's measurements as DataFrames. Reading them runs no solver and no declared code.
+
+pandas is imported late, since `generate`, `run` and `status` would otherwise spend half their start on it.
+"""
+
+from __future__ import annotations
 
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from nrp import formats
 from nrp.errors import InputError
@@ -15,6 +19,9 @@ from nrp.solvers import Point
 from nrp.study.catalog import Catalog, Entry
 from nrp.study.store import FILE, Setup, Store
 from nrp.study.tags import Where
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Names: TypeAlias = str | Iterable[str]
 TimeLimit: TypeAlias = float | Literal["all"] | None
@@ -37,8 +44,12 @@ def one_limit(name: str, limits: Iterable[float | None]) -> None:
         raise InputError(f"{name} was run at limits of {listed} seconds: choose one with --time-limit")
 
 
-def _index(entries: Iterable[Entry]) -> "pd.Index[str]":
-    return pd.Index([entry.name for entry in entries], name="instance", dtype=str)
+def _frame(rows: Any, entries: Iterable[Entry] | None = None, **options: Any) -> pd.DataFrame:
+    """A table, indexed by instance if there is a row for each of `entries`."""
+    import pandas as pd
+
+    index = None if entries is None else pd.Index([e.name for e in entries], name="instance", dtype=str)
+    return pd.DataFrame(rows, index, **options)
 
 
 class Results:
@@ -65,11 +76,11 @@ class Results:
         """Instances of one `group` were bred from one another, and belong in one fold."""
         entries = self.catalog.entries(where)
         rows = [(e.fingerprint, e.nurses, e.days, e.shifts, e.tags.get("lineage", e.name)) for e in entries]
-        return pd.DataFrame(rows, _index(entries), ["fingerprint", "nurses", "days", "shifts", "group"])
+        return _frame(rows, entries, columns=["fingerprint", "nurses", "days", "shifts", "group"])
 
     def tags(self, where: Where = None) -> pd.DataFrame:
         entries = self.catalog.entries(where)
-        return pd.DataFrame([entry.tags for entry in entries], _index(entries))
+        return _frame([entry.tags for entry in entries], entries)
 
     def solvers(self) -> list[str]:
         return names_of(setup.name for setup in self.store.setups("solver"))
@@ -79,7 +90,7 @@ class Results:
 
     def setups(self) -> pd.DataFrame:
         """The settings of each solver and feature set, at the version that was last run."""
-        return pd.DataFrame(self.store.setups(), columns=list(Setup._fields)).drop(columns=["key", "asked"])
+        return _frame(self.store.setups(), columns=list(Setup._fields)).drop(columns=["key", "asked"])
 
     def _setups_at(self, solvers: Names | None, time_limit: TimeLimit) -> list[Setup]:
         every = self.store.setups("solver")
@@ -112,11 +123,13 @@ class Results:
             found = [row for row in self.store.query(sql, setup.key, failed) if row[0] in names]
             found.sort(key=lambda row: (names[row[0]], row[1]))
             rows += [(names[row[0]], setup.name, setup.time_limit, *row[1:], setup.version) for row in found]
-        table = pd.DataFrame(rows, columns=["instance", "solver", "time_limit", *stored, "version"])
+        table = _frame(rows, columns=["instance", "solver", "time_limit", *stored, "version"])
         table = table.astype(dict.fromkeys(_NUMBERS, float) | {"seed": int})
         table["proved"] = table["status"].isin(["optimal", "infeasible"])
         table["censored"] = table["stop"].isin(["time_limit"])
         if details:
+            import pandas as pd
+
             rosters = [
                 np.array(json.loads(r), np.int16) if isinstance(r, str) else None for r in table.roster
             ]
@@ -136,8 +149,10 @@ class Results:
 
         A feature that two sets share appears once; if they disagree, the later one is called `set.name`.
         """
+        import pandas as pd
+
         entries = self.catalog.entries(where)
-        index = _index(entries)
+        index = _frame(None, entries).index
         columns: dict[str, pd.Series[float]] = {}
         for name, stored in self._feature_rows(sets, "features").items():
             texts = [str(stored.get(entry.fingerprint, "{}")) for entry in entries]
@@ -157,7 +172,7 @@ class Results:
         entries = self.catalog.entries(where)
         stored = self._feature_rows(sets, "cpu_seconds")
         costs = {name: [seconds.get(e.fingerprint) for e in entries] for name, seconds in stored.items()}
-        return pd.DataFrame(costs, _index(entries), dtype=float)
+        return _frame(costs, entries, dtype=float)
 
     def best_known(self, where: Where = None) -> pd.DataFrame:
         """The best cost and bound over all runs, of any version and limit, and over rosters brought in.
@@ -186,7 +201,7 @@ class Results:
         proofs = bounds | infeasible
         nothing = None, None
         rows = [(*best.get(e.fingerprint, nothing), *proofs.get(e.fingerprint, nothing)) for e in entries]
-        table = pd.DataFrame(rows, _index(entries), ["cost", "cost_from", "bound", "bound_from"])
+        table = _frame(rows, entries, columns=["cost", "cost_from", "bound", "bound_from"])
         table = table.astype({"cost": float, "bound": float})
         table["optimum"] = table["cost"].where(table["cost"] == table["bound"])
         table["infeasible"] = np.array([entry.fingerprint in infeasible for entry in entries], bool)

@@ -101,7 +101,7 @@ def _tasks(catalog: Catalog, missing: Sequence[Missing]) -> Iterator[tuple[Missi
 
 
 def measure(
-    store: Store, catalog: Catalog, missing: Sequence[Missing], executor: Executor, progress: bool
+    store: Store, catalog: Catalog, missing: Sequence[Missing], seeds: int, executor: Executor, progress: bool
 ) -> Measured:
     """Whatever has finished is stored, however this ends."""
     measured = Measured()
@@ -136,7 +136,7 @@ def measure(
                     measured.cpu_seconds += outcome.cpu_seconds or 0
                     bars.advance(bar[spec.kind != "solver", spec.name])
                 if unsaved and time.monotonic() - saved_at >= SAVE_EVERY:
-                    store.save(unsaved)
+                    store.save(unsaved, seeds)
                     unsaved.clear()
                     saved_at = time.monotonic()
         finally:
@@ -144,4 +144,4 @@ def measure(
                 if future.done() and not future.cancelled() and not future.exception():
                     unsaved.append(Finished(spec, entry.fingerprint, seed, future.result()))
             if unsaved:
-                store.save(unsaved)
+                store.save(unsaved, seeds)

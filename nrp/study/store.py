@@ -139,7 +139,9 @@ class Store:
         sql = f"SELECT fingerprint, seed, failure FROM {TABLES[spec.kind]} WHERE setup = ?"
         return {(fingerprint, seed): failure for fingerprint, seed, failure in self.query(sql, spec.key)}
 
-    def save(self, finished: Iterable[Finished]) -> None:
+    def save(self, finished: Sequence[Finished], seeds: int) -> None:
+        # Only now, so that a command that is stopped before its first result leaves no second limit behind.
+        self.ask(list({item.spec.key: item.spec for item in finished}.values()), seeds)
         with self.transaction() as db:
             for item in finished:
                 _put(db, TABLES[item.spec.kind], _row(item))

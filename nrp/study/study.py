@@ -76,6 +76,10 @@ class Study(Results):
     def feature_set(self, name: str) -> Spec:
         return self._config.spec("features", name)
 
+    def specs(self, solvers: Choice, features: Choice, time_limit: float | None) -> list[Spec]:
+        specs = [self.solver(name, time_limit) for name in self._names("solver", solvers)]
+        return specs + [self.feature_set(name) for name in self._names("features", features)]
+
     def family(self, family: File | Function, overrides: Tags | None = None) -> Family | own.OwnFamily:
         """A family by name, file or function. Overrides replace its ranges, or a function's options."""
         name = self._names("family", family)[0] if callable(family) else str(family)
@@ -178,16 +182,16 @@ class Study(Results):
             raise InputError(f"a shard is I/N with I from 1 to N, not {shard[0]}/{shard[1]}")
         _check_positive("the wall limit", wall_limit)
         _check_positive("the memory limit", memory_limit)
-        specs = [self.solver(name, time_limit) for name in self._names("solver", solvers)]
-        specs += [self.feature_set(name) for name in self._names("features", features)]
+        specs = self.specs(solvers, features, time_limit)
         wanted = conditions(where)
         entries = self.catalog.entries(wanted)
         if not entries:
             cause = f"no instance matches {' and '.join(wanted)}" if wanted else "the study has no instances"
             raise InputError(cause, self.folder)
         missing = runner.plan(self.store, entries, specs, seeds, retry_failed, shard)
+        lacking = {item.spec.key for item in missing}
+        self.store.ask([spec for spec in specs if spec.key not in lacking], seeds)
         if not missing:
-            self.store.ask(specs, seeds)
             return Measured()
         executor: AbstractContextManager[Executor]
         if cluster is None:
@@ -197,8 +201,7 @@ class Study(Results):
 
             executor = Cluster(cluster, wall_limit, memory_limit)
         with executor as workers:
-            self.store.ask(specs, seeds)
-            return runner.measure(self.store, self.catalog, missing, workers, progress)
+            return runner.measure(self.store, self.catalog, missing, seeds, workers, progress)
 
     def status(self, where: Where = None) -> Status:
         """What is done, missing, censored and failed, of all that the study has been asked to measure."""
