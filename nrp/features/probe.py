@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import highspy
 import numpy as np
+from numpy.typing import NDArray
 
 from nrp.encodings.flow import encode_flow
 from nrp.encodings.linear import LinearModel
@@ -24,6 +25,7 @@ VERSION = 1_000 + vns.VERSION  # a change to the search changes the probes
 SEED = 2**31  # `solve` refuses seeds from here on, so no measured run can repeat a probe
 SEARCHES = 8
 MOVES = 3_000
+DIVE = 24  # steps
 MAX_CELLS = 10_000  # nurses x days x duties; above it an LP is no short probe
 MAX_PIVOTS = 20_000
 _EPSILON = 1e-6
@@ -32,9 +34,16 @@ Values = dict[str, float | None]
 
 
 class _Relaxation(NamedTuple):
+    highs: highspy.Highs
+    assignment: NDArray[np.int32]
     bound: float
-    held: Floats  # by nurse, day and duty
-    pivots: int
+
+    def held(self) -> Floats:
+        """The current solution by nurse, day and duty."""
+        return np.where(self.assignment < 0, 0, np.array(self.highs.getSolution().col_value)[self.assignment])
+
+    def pivots(self) -> int:
+        return int(self.highs.getInfo().simplex_iteration_count)
 
 
 def warm_up() -> None:
@@ -49,6 +58,7 @@ def extract(instance: Instance) -> Values:
     values: Values = {"lp_bound": bound, **_search(instance), "textbook_lp_bound": weak}
     for name, relaxation in (("lp", flow), ("textbook_lp", textbook)):
         values |= {f"{name}_{key}": value for key, value in _describe(relaxation).items()}
+    values |= _dive(textbook, bound)
     values["lp_rounding"] = None if flow is None or bound is None else round(bound - flow.bound, 6)
     for name, high, low in (
         ("lp_above_textbook", bound, weak),
@@ -81,23 +91,54 @@ def _relax(instance: Instance, encode: Callable[[Instance], LinearModel]) -> _Re
     for name, value in options.items():
         highs.setOptionValue(name, value)
     highs.passModel(to_highs(model))
+    bound = _optimum(highs)
+    return None if bound is None else _Relaxation(highs, model.assignment, bound)
+
+
+def _optimum(highs: highspy.Highs) -> float | None:
     highs.run()
-    if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-        return None
-    info = highs.getInfo()
-    held = np.where(model.assignment < 0, 0, np.array(highs.getSolution().col_value)[model.assignment])
-    return _Relaxation(round(info.objective_function_value, 6), held, info.simplex_iteration_count)
+    solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    return round(highs.getInfo().objective_function_value, 6) if solved else None
+
+
+def _dive(relaxation: _Relaxation | None, goal: int | None) -> Values:
+    """Round the most doubtful free day and solve again: one path of a branch-and-bound tree.
+
+    The longer its bound stays below `goal`, the later a solver could prune.
+    """
+    if relaxation is None or goal is None:
+        return dict.fromkeys(("dive_depth", "dive_open", "dive_deficit_log", "dive_log_pivots"))
+    bounds, pivots = [relaxation.bound], 0
+    for _ in range(DIVE):
+        free = relaxation.held()[:, :, FREE]
+        doubt = np.minimum(free, 1 - free).round(6)
+        if doubt.max() <= _EPSILON:
+            break
+        cell = doubt.argmax()
+        value = float(free.flat[cell] > 0.5 + _EPSILON)
+        relaxation.highs.changeColBounds(int(relaxation.assignment[:, :, FREE].flat[cell]), value, value)
+        if (bound := _optimum(relaxation.highs)) is None:
+            break
+        bounds.append(bound)
+        pivots += relaxation.pivots()
+    return {
+        "dive_depth": len(bounds) - 1,
+        "dive_open": sum(bound <= goal - 1 for bound in bounds),
+        "dive_deficit_log": log1p(sum(max(0, goal - bound) for bound in bounds)),
+        "dive_log_pivots": log1p(pivots),
+    }
 
 
 def _describe(relaxation: _Relaxation | None) -> Values:
     if relaxation is None:
         return dict.fromkeys(("fractional", "fractional_work", "doubt", "log_pivots"))
-    doubt, free = 1 - relaxation.held.max(axis=2), relaxation.held[:, :, FREE]
+    held = relaxation.held()
+    doubt, free = 1 - held.max(axis=2), held[:, :, FREE]
     return {
         "fractional": (doubt > _EPSILON).mean(),
         "fractional_work": (np.minimum(free, 1 - free) > _EPSILON).mean(),
         "doubt": round(doubt.mean(), 6),
-        "log_pivots": log1p(relaxation.pivots),
+        "log_pivots": log1p(relaxation.pivots()),
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from math import lgamma
 
 import numpy as np
 from numpy.typing import NDArray
@@ -159,13 +160,16 @@ def _requests(outline: Outline) -> Values:
 
 
 def _spread(outline: Outline) -> Values:
-    daily = outline.need.sum(axis=1)
+    daily, nurses = outline.need.sum(axis=1), outline.nurses
     return {
         "demand_over_days": _variation(daily),
         "demand_over_shifts": _variation(outline.need.sum(axis=0)),
-        "demand_peak": daily.max() / outline.nurses,
-        "demand_change": np.abs(np.diff(daily)).sum() / (outline.nurses * outline.days),
-        "full_days": (daily >= outline.nurses).sum(),
+        "demand_peak": daily.max() / nurses,
+        "demand_change": np.abs(np.diff(daily)).sum() / (nurses * outline.days),
+        "full_days": (daily >= nurses).sum(),
+        "log_staffings": sum(
+            lgamma(nurses + 1) - lgamma(n + 1) - lgamma(nurses - n + 1) for n in _heads(outline).tolist()
+        ),
     }
 
 

@@ -6,6 +6,8 @@ Nurses may also change places, which ends long runs and makes short ones. These 
 down-time rows of unit commitment, for a ward of average nurses.
 """
 
+from math import log, log1p
+
 import numpy as np
 
 from nrp.features.outline import Floats, Limits, Outline
@@ -14,25 +16,63 @@ _RATES = np.linspace(0, 1, 21)[:, None]  # the share of possible changes of plac
 
 
 def turnover(outline: Outline, heads: Floats) -> dict[str, float | None]:
-    free = outline.nurses - heads
+    resting = outline.nurses - heads
     change = np.diff(heads, prepend=heads[0])
-    swaps = _RATES * np.minimum(heads - np.maximum(change, 0), free - np.maximum(-change, 0))
+    rises, falls = np.maximum(change, 0), np.maximum(-change, 0)
+    swaps = _RATES * np.minimum(heads - rises, resting - falls)
     swaps[:, 0] = 0
-    short_work, long_work = _breaches(heads, np.maximum(change, 0) + swaps, outline.work_run)
-    short_free, long_free = _breaches(free, np.maximum(-change, 0) + swaps, outline.free_run)
-    total = short_work + long_work + short_free + long_free
+    work, free = (
+        _Runs(heads, rises + swaps, outline.work_run),
+        _Runs(resting, falls + swaps, outline.free_run),
+    )
+    short_work, short_free = work.too_short(work.min), free.too_short(free.min)
+    short, long = short_work + short_free, work.too_long() + free.too_long()
+    total = short + long
     best = int(total.argmin())
+
+    def beyond(days: int) -> float:
+        """The conflict that would go if no minimum were above `days`. Weak LPs do not see it."""
+        eased = work.too_short(min(days, work.min)) + free.too_short(min(days, free.min))
+        return log1p(max(0, total[best] - (long + eased).min()))
+
     return {
         "run_conflict": total[best],
-        "run_conflict_short": short_work[best] + short_free[best],
-        "run_conflict_long": long_work[best] + long_free[best],
+        "run_conflict_short": short[best],
+        "run_conflict_long": long[best],
+        "run_conflict_beyond_1_log": beyond(1),
+        "run_conflict_beyond_2_log": beyond(2),
         "run_leeway": (total <= total[best] + outline.nurses / 3).mean(),
         "run_turnover": swaps[best].mean() / outline.nurses,
+        "run_commitment_log": log1p(
+            ((work.min - 1) * heads + (free.min - 1) * resting).sum() / outline.nurses
+        ),
+        "run_minimum_largest": max(work.min, free.min),
+        "run_minimums_log": log(work.min * free.min),
         "short_work_forced": short_work[0],
         "short_free_forced": short_free[0],
-        "long_work_forced": _long_forced(heads, outline.nurses, outline.work_run),
-        "long_free_forced": _long_forced(free, outline.nurses, outline.free_run),
+        "long_work_forced": work.long_forced(outline.nurses),
+        "long_free_forced": free.long_forced(outline.nurses),
     }
+
+
+class _Runs:
+    """Runs of one kind: how many are `going` on each day, and how many start, in a row for each rate."""
+
+    def __init__(self, going: Floats, starts: Floats, limits: Limits) -> None:
+        self.going, self.starts = going, starts
+        self.min, self.max = round(limits.min.mean()), round(limits.max.mean())
+
+    def too_short(self, least: int) -> Floats:
+        return np.asarray(np.maximum(_recent(self.starts, least) - self.going, 0).sum(axis=1))
+
+    def too_long(self) -> Floats:
+        return np.asarray(
+            np.maximum(self.going - _recent(self.starts, self.max), 0)[:, self.max :].sum(axis=1)
+        )
+
+    def long_forced(self, nurses: int) -> float:
+        """Excess days that no changing of places avoids: in `max` + 1 days, each nurse needs one break."""
+        return float(np.maximum(_recent(self.going, self.max + 1) - nurses * self.max, 0)[self.max :].sum())
 
 
 def _recent(amounts: Floats, window: int) -> Floats:
@@ -41,17 +81,3 @@ def _recent(amounts: Floats, window: int) -> Floats:
     if window < sums.shape[-1]:
         sums[..., window:] -= sums[..., : sums.shape[-1] - window].copy()
     return sums
-
-
-def _breaches(going: Floats, starts: Floats, limits: Limits) -> tuple[Floats, Floats]:
-    """Days by which runs are too short and too long, for each row of `starts`."""
-    shortest, longest = round(limits.min.mean()), round(limits.max.mean())
-    short = np.maximum(_recent(starts, shortest) - going, 0)
-    long = np.maximum(going - _recent(starts, longest), 0)[:, longest:]
-    return short.sum(axis=1), long.sum(axis=1)
-
-
-def _long_forced(going: Floats, nurses: int, limits: Limits) -> float:
-    """Excess days that no changing of places avoids: in `max` + 1 days, each nurse needs one break."""
-    longest = round(limits.max.mean())
-    return float(np.maximum(_recent(going, longest + 1) - nurses * longest, 0)[longest:].sum())

@@ -1,0 +1,83 @@
+"""`nrp evolve`."""
+
+from typing import Annotated
+
+import typer
+
+from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, Seed, StudyDir, out, print_json, split
+
+app = typer.Typer()
+
+
+@app.command()
+def evolve(
+    solvers: Annotated[
+        str, typer.Option("--solvers", "--solver", help="Be hard for the best of these.", metavar="A,B")
+    ] = "cbc",
+    easy_for: Annotated[str, typer.Option(help="And stay easy for these.", metavar="A,B")] = "",
+    family: Annotated[str, typer.Option(help="Stay within this family.", metavar="NAME|FILE")] = "broad",
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", help="Change one of its ranges. Repeatable.", metavar="KEY=VALUE"),
+    ] = None,
+    n: Annotated[int, typer.Option("-n", min=1, help="The most winners to add to the study.")] = 20,
+    minutes: Annotated[float | None, typer.Option(help="Stop after this long.", show_default="10")] = None,
+    candidates: Annotated[
+        int | None, typer.Option(min=1, help="Stop after solving so many, which makes the search repeatable.")
+    ] = None,
+    time_limit: Annotated[float, typer.Option(help="CPU seconds a run; nothing harder is sought.")] = 10,
+    repeats: Annotated[int, typer.Option(min=1, help="Fresh runs that confirm each winner.")] = 3,
+    cell_width: Annotated[float, typer.Option(help="In standard deviations of feature space.")] = 0.75,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    study: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Breed hard instances by mutation within a family's ranges, and add them to the study."""
+    from rich.table import Column, Table
+
+    from nrp.study.evolve import evolve as breed
+    from nrp.study.study import Study
+    from nrp.study.tags import pairs
+
+    overrides = pairs(settings, "--set")
+    result = breed(
+        Study(study, create=True),
+        split(solvers),
+        easy_for=split(easy_for),
+        family=family,
+        overrides=overrides,
+        n=n,
+        minutes=minutes,
+        candidates=candidates,
+        time_limit=time_limit,
+        repeats=repeats,
+        cell_width=cell_width,
+        seed=seed,
+        jobs=jobs,
+        progress=True,
+    )
+    document = result.to_dict()
+    if as_json:
+        print_json(document)
+        return
+    numbers = (Column(head, justify="right") for head in ("effort", "CPU s", "x median"))
+    table = Table(Column("instance", overflow="fold"), "solver", *numbers, box=None)
+    for row in document["family"] + document["winners"]:
+        least = "≥ " if row["effort"] is None else ""
+        table.add_row(
+            row.get("instance", f"median of {row['runs']} random"),
+            row["solver"],
+            "unfinished" if least else f"{row['unit']} {row['effort']:,.6g}",
+            f"{least}{row['cpu_seconds']:.3f}",
+            f"{least}{row.get('times_median', 1):,.1f}",
+        )
+    out.print(table)
+    winners = result.winners
+    out.print(
+        f"\nSolved {result.candidates:,} candidates in {result.cells:,} cells, in {result.cpu_seconds:,.0f} CPU "
+        f"seconds. Winners: {winners['instance'].nunique()}, from {winners['lineage'].nunique()} lineages; "
+        f"{result.unconfirmed} more were not hard when measured again. Failed runs: {result.failed_runs}."
+    )
+    if len(winners):
+        out.print("Fits leave the winners out unless you give --where origin=evolved.")
