@@ -19,22 +19,22 @@ from numpy.typing import NDArray
 from nrp.jit import kernel
 
 Table: TypeAlias = NDArray[np.uint32]
+Shorts: TypeAlias = NDArray[np.uint16]
+Flags: TypeAlias = NDArray[np.uint8]
 Reals: TypeAlias = NDArray[np.float64]
 
-MARK, DEGREE, NUMBER, WIDTH, FIELDS = range(5)
-BLOCK = 8  # entries copied at once, so `arena` and `held` need this much padding
-AHEAD = 24  # how far `occurs` and `near` are read ahead, and their padding
-BATCH, BATCH_OPPONENTS = 512, 4096
-SIEVE = 16_384
+MARK, SURPLUS, NUMBER, WIDTH, FIELDS = range(5)
+AHEAD = 24  # how far `occurs` is read ahead, and so its padding
+SIEVE = 65_536
 
 
-@intrinsic
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
+def _generate_prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask the processor to start loading `array[index]`. Large formulas mostly wait for memory otherwise."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, 0, ir.IntType(8))
-        word = ir.IntType(32)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        word = cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, word(0), word(3), word(1)])  # to read, into all caches, as data
@@ -42,28 +42,13 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-@intrinsic
-def _copy_block(_: Any, source: Any, start: Any, target: Any, to: Any) -> Any:
-    """Copy BLOCK entries in one move: a loop over a clause's width would be mispredicted."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        block = ir.VectorType(ir.IntType(32), BLOCK)
-        read, write = (_address(context, builder, signature, arguments, i, block) for i in (0, 2))
-        builder.store(builder.load(read, align=4), write, align=4)
-
-    return types.void(source, types.intp, target, types.intp), generate
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, position: int, kind: Any) -> Any:
-    """A pointer into the array that is argument `position`, at the index that follows it."""
-    data = context.make_array(signature.args[position])(context, builder, arguments[position]).data
-    return builder.bitcast(builder.gep(data, [arguments[position + 1]]), kind.as_pointer())
+_prefetch: Any = intrinsic(_generate_prefetch)
 
 
 @kernel(allocates=False)
 def tidy(
     literals: NDArray[np.int32],
-    true: NDArray[np.uint8],
+    true: Flags,
     arena: Table,
     places: Table,
     positives: Table,
@@ -95,10 +80,10 @@ def tidy(
             for i in range(place + FIELDS, end):
                 literal = arena[np.uint32(i)]
                 counts[literal] += 1
-                n_positive -= np.int64(literal & 1)
+                n_positive -= int(literal & 1)
             for i in range(place + FIELDS, end):
                 horn[np.uint32(arena[np.uint32(i)] >> 1)] += n_positive <= 1
-            arena[place + MARK] = arena[place + DEGREE] = 0  # a dropped clause may have written here
+            arena[place + MARK] = arena[place + SURPLUS] = 0  # a dropped clause may have written here
             arena[place + NUMBER], arena[place + WIDTH] = n_clauses, width
             positives[n_clauses] = n_positive
             n_clauses += 1
@@ -125,7 +110,7 @@ def propagate(
     remaining: Table,
     queue: Table,
     size: int,
-    true: NDArray[np.uint8],
+    true: Flags,
 ) -> None:
     """Mark what follows from the `size` unit clauses in `queue`. A conflict leaves a clause all false."""
     head = 0
@@ -176,104 +161,109 @@ def sharing_degrees(
         degrees[clause] = degree
 
 
-@kernel(allocates=False, inline=True)
-def _gather(
+@kernel(allocates=False)
+def sift(
     arena: Table,
     places: Table,
     first: Table,
-    occurs: Table,
-    listed: Table,
-    near: Table,
-    ends: Table,
-    start: int,
-) -> int:
-    """List the earlier opponents of the next few clauses, so that they can be fetched ahead of their turn."""
-    clause, size = start, 0
-    while clause < len(places) - 1 and clause < start + BATCH and size < BATCH_OPPONENTS:
-        if clause + 9 < len(places):
-            for i in range(places[clause + 8] + FIELDS, places[clause + 9]):
-                _prefetch(first, arena[np.uint32(i)])
-                _prefetch(listed, arena[np.uint32(i)])
-            for i in range(places[clause + 4] + FIELDS, places[clause + 5]):
-                _prefetch(occurs, first[np.uint32(arena[np.uint32(i)] ^ 1)])
+    filled: Table,
+    companions: Shorts,
+    sieve: Shorts,
+    suspect: Flags,
+) -> None:
+    """Clear `suspect` for clauses whose earlier opponents are all distinct, and none opposed to another.
+
+    In a large sparse formula that is nearly every clause, and showing it needs no visit to the opponents:
+    each literal lists the low bits of its `companions` in the clauses so far, and these go through a sieve
+    that stays in the cache.
+    """
+    for clause in range(len(suspect)):
         for i in range(places[clause] + FIELDS, places[clause + 1]):
+            first[np.uint32(arena[np.uint32(i)] + 1)] += places[clause + 1] - places[clause] - FIELDS - 1
+    for i in range(1, len(first)):
+        first[i] = filled[i] = first[i] + first[i - 1]
+
+    for clause in range(len(suspect)):
+        if clause + 12 < len(suspect):
+            for i in range(places[clause + 12] + FIELDS, places[clause + 13]):
+                _prefetch(first, arena[np.uint32(i)])
+                _prefetch(filled, arena[np.uint32(i)])
+            for i in range(places[clause + 6] + FIELDS, places[clause + 7]):
+                _prefetch(companions, first[np.uint32(arena[np.uint32(i)] ^ 1)])
+                _prefetch(companions, filled[arena[np.uint32(i)]])
+        start, end = places[clause] + FIELDS, places[clause + 1]
+        stamp, clashes = np.uint16(clause + 1), 0
+        for i in range(start, end):
+            slot = arena[np.uint32(i)] & (SIEVE - 1)
+            sieve[slot] = sieve[slot ^ 1] = stamp
+        for i in range(start, end):
             literal = arena[np.uint32(i)]
             opposite = np.uint32(literal ^ 1)
-            for j in range(first[opposite], listed[opposite]):
-                near[np.uint32(size)] = occurs[j]
-                size += 1
-            listed[literal] += 1
-        clause += 1
-        ends[clause - start] = size
-    return clause
+            for j in range(first[opposite], filled[opposite]):
+                clashes += sieve[companions[j] ^ 1] == stamp
+                sieve[companions[j]] = stamp
+                if clashes:
+                    break
+            top = filled[literal]
+            for k in range(start, end - 1):
+                companions[np.uint32(top + k - start)] = arena[np.uint32(k + (k >= i))] & (SIEVE - 1)
+            filled[literal] += end - start - 1
+        suspect[clause] = clashes
 
 
 @kernel(allocates=False)
-def conflict_graph(
+def find_triangles(
     arena: Table,
     places: Table,
     first: Table,
     occurs: Table,
-    listed: Table,
+    suspect: Flags,
     near: Table,
-    ends: Table,
-    held: Table,
-    sieve: NDArray[np.uint16],
     tally: Table,
     repeats: Table,
     first_repeat: Table,
     triangles: Reals,
     budget: int,
 ) -> bool:
-    """Each clause's DEGREE and triangles in the graph of clauses with opposite literals.
+    """Each clause's triangles in the graph of clauses with opposite literals, and its SURPLUS of opponents.
 
     The graph is never stored. A triangle is found from its last clause: among that clause's earlier
-    neighbours, a tally of their literals gives the opposed pairs in time linear in their widths.
+    opponents, a tally of their literals gives the opposed pairs in time linear in their widths.
     Two clauses opposed in k variables count k times there, so k - 1 `repeats` are kept to take off again.
     Returns False if that takes more than `budget` steps, or more repeats than there is room for.
     """
-    n_repeats, start, stop = 0, 0, 0
+    n_repeats = 0
     for clause in range(len(triangles)):
-        if clause == stop:
-            start, stop = stop, _gather(arena, places, first, occurs, listed, near, ends, stop)
-        mark, n_near, n_held = clause + 1, 0, 0
-        for i in range(ends[clause - start], ends[clause - start + 1]):
-            place, later = near[i], near[i + AHEAD]
-            _prefetch(arena, later)
-            _prefetch(arena, later + FIELDS + 3)
+        own, mark, n_near, opposed = places[clause], clause + 1, 0, 0
+        for i in range(own + FIELDS, places[clause + 1] if suspect[clause] else 0):
+            opposite = np.uint32(arena[np.uint32(i)] ^ 1)
+            for j in range(first[opposite], first[opposite + 1]):
+                place = occurs[j]
+                if place > own:
+                    break
+                _prefetch(arena, place)
+                near[np.uint32(n_near)] = place
+                n_near += 1
+        n_listed, n_near = n_near, 0
+        for i in range(n_listed):
+            place = near[i]
             if arena[place + MARK] == mark:
                 if n_repeats == len(repeats):
                     return False
                 repeats[n_repeats] = place
                 n_repeats += 1
+                arena[place + SURPLUS] += 1
+                arena[own + SURPLUS] += 1
                 continue
             arena[place + MARK] = mark
-            arena[place + DEGREE] += 1
             near[np.uint32(n_near)] = place
             n_near += 1
-            width = arena[place + WIDTH]
-            _copy_block(arena, place + FIELDS, held, n_held)
-            for k in range(BLOCK, width):
-                held[n_held + k] = arena[place + FIELDS + k]
-            n_held += width
-        arena[places[clause] + DEGREE], first_repeat[clause + 1] = n_near, n_repeats
-        budget -= n_held
-        if budget < 0:
-            return False
+            budget -= arena[place + WIDTH]
+            for k in range(arena[place + WIDTH]):
+                opposed += tally[np.uint32(arena[place + FIELDS + k] ^ 1)]
+                tally[arena[place + FIELDS + k]] += 1
+        first_repeat[clause + 1] = n_repeats
 
-        # Most clauses close no triangle, which a table small enough for the fastest cache can show.
-        stamp, suspects = np.uint16(mark), 0
-        for i in range(n_held):
-            slot = held[i] & (SIEVE - 1)
-            suspects += sieve[slot ^ 1] == stamp
-            sieve[slot] = stamp
-        if not suspects:
-            continue
-
-        opposed = 0
-        for i in range(n_held):
-            opposed += tally[np.uint32(held[i] ^ 1)]
-            tally[held[i]] += 1
         for i in range(n_near if opposed else 0):
             place = near[i]
             number, edges = arena[place + NUMBER], 0
@@ -286,22 +276,31 @@ def conflict_graph(
                     edges -= 1
                     opposed -= 1
             triangles[number] += edges
-        triangles[clause] += opposed
-        for i in range(n_held):
-            tally[held[i]] = 0
+        triangles[clause] = opposed
+        for i in range(n_near):
+            for k in range(arena[near[i] + WIDTH]):
+                tally[arena[near[i] + FIELDS + k]] = 0
+        if budget < 0:
+            return False
     return True
 
 
 @kernel(allocates=False)
-def clustering(arena: Table, places: Table, degrees: Reals, triangles: Reals) -> None:
-    """After `conflict_graph`: fill `degrees`, and turn `triangles` into clustering coefficients."""
+def clustering(arena: Table, places: Table, counts: Table, degrees: Table, triangles: Reals) -> None:
+    """After `find_triangles`: fill `degrees`, and turn `triangles` into clustering coefficients."""
     for clause in range(len(degrees)):
-        degrees[clause] = degree = float(arena[places[clause] + DEGREE])
+        opponents = 0
+        for i in range(places[clause] + FIELDS, places[clause + 1]):
+            opponents += counts[np.uint32(arena[np.uint32(i)] ^ 1)]
+        degrees[clause] = opponents - arena[places[clause] + SURPLUS]
+        degree = float(degrees[clause])
         triangles[clause] = 2 * (triangles[clause] + degree) / max(degree * (degree + 1), 1.0)
 
 
 @kernel(allocates=False)
-def summarise(values: Reals, bin_width: float, bins: Table) -> tuple[float, float, float, float, float]:
+def summarise(
+    values: Table | Reals, bin_width: float, bins: Table
+) -> tuple[float, float, float, float, float]:
     """Mean, population deviation, minimum, maximum and entropy of values of 0 or more."""
     total, low, high = 0.0, values[0], values[0]
     for value in values:
@@ -309,7 +308,7 @@ def summarise(values: Reals, bin_width: float, bins: Table) -> tuple[float, floa
         low, high = min(low, value), max(high, value)
         bins[np.uint32(value / bin_width)] += 1
     if low == high:  # exactly constant, with no rounding noise for a model to fit
-        return low, 0.0, low, high, 0.0
+        return float(low), 0.0, float(low), float(high), 0.0
     mean, squares, entropy = total / len(values), 0.0, 0.0
     for value in values:
         squares += (value - mean) * (value - mean)
@@ -317,4 +316,4 @@ def summarise(values: Reals, bin_width: float, bins: Table) -> tuple[float, floa
         if bins[i]:
             share = bins[i] / len(values)
             entropy -= share * log(share)
-    return mean, sqrt(squares / len(values)), low, high, entropy
+    return mean, sqrt(squares / len(values)), float(low), float(high), entropy

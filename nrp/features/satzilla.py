@@ -30,18 +30,17 @@ def extract(instance: Instance) -> Values:
 
 def extract_formula(formula: Formula) -> Values:
     """Units are propagated first, as in SATzilla, unless the formula has soft clauses."""
-    read = Cnf(formula.literals)
-    cnf = read if formula.weighted else read.propagated()
+    cnf = Cnf(formula.literals, propagate=not formula.weighted)
     n, m = cnf.n, cnf.m
     degrees, clustering = cnf.conflict_graph()
     variable_balance = of_fractions(imbalance(cnf.positive_occurrences, cnf.occurrences))
     return {
         "nvarsOrig": formula.n_variables,
-        "nclausesOrig": read.clauses_read,
+        "nclausesOrig": cnf.clauses_read,
         "nvars": None if cnf.refuted else n,
         "nclauses": None if cnf.refuted else m,
         "reducedVars": ratio(formula.n_variables - n, n),
-        "reducedClauses": ratio(read.clauses_read - m, m),
+        "reducedClauses": ratio(cnf.clauses_read - m, m),
         "vars-clauses-ratio": ratio(n, m),
         **_columns("POSNEG-RATIO-CLAUSE", of_fractions(imbalance(cnf.positive_literals, cnf.widths))),
         **_columns("VCG-CLAUSE", of_counts(cnf.widths, n)),

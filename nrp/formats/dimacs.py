@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,11 +53,11 @@ def _kind(path: Path) -> str:
 
 def _read(path: Path, limit: int) -> bytes:
     try:
-        stream: IO[bytes]
         with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-            return stream.read(limit).removeprefix(codecs.BOM_UTF8)
+            data: bytes = stream.read(limit)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", path) from None
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _body(data: bytes) -> int:
@@ -82,10 +82,10 @@ def read_dimacs(file: File) -> Formula:
     data = b"" if plain_size > MAX_BYTES else _read(path, plain_size + 1)
     if max(plain_size, len(data)) > MAX_BYTES:
         raise TooLargeError(f"the formula has over {MAX_BYTES:,} bytes, which is the limit", path)
-    return parse_dimacs(data, path)
+    return _parse(data, path)
 
 
-def parse_dimacs(data: bytes, path: Path) -> Formula:
+def _parse(data: bytes, path: Path) -> Formula:
     def line(position: int) -> str:
         ends = max(data.count(b"\n", 0, position), data.count(b"\r", 0, position))
         return f"line {ends + 1}"
@@ -138,7 +138,7 @@ def _word(data: bytes, position: int, character: bytes) -> str:
 @kernel(allocates=False)
 def _scan(
     text: NDArray[np.uint8], start: int, weighted: bool, n_variables: int, n_clauses: int, out: Literals
-) -> tuple[int, int, int, int]:
+) -> tuple[int, Any, Any, int]:
     """Fill `out`. Returns the outcome, where the last token is, and the numbers of entries and clauses."""
     # Unsigned indexes spare numba a test for negative ones.
     at, end, one = np.uint64(start), np.uint64(len(text)), np.uint64(1)

@@ -10,6 +10,7 @@ from pysat.solvers import Solver
 from nrp.encodings.sat import encode_sat, estimate_literals
 from nrp.encodings.totals import CARDINALITY
 from nrp.errors import InputError, TooLargeError
+from nrp.formats import read_instance, read_roster
 from nrp.formats.dimacs import write_cnf, write_wcnf
 from nrp.problem import (
     Count,
@@ -33,9 +34,10 @@ def as_wcnf(encoding, folder):
 
 
 def optimum(formula, fixed=()):
-    formula = formula.copy()
-    formula.extend([literal] for literal in fixed)
-    with RC2(formula) as solver:
+    own = WCNF()
+    own.nv, own.hard = formula.nv, formula.hard + [[literal] for literal in fixed]
+    own.soft, own.wght = [list(clause) for clause in formula.soft], formula.wght  # RC2 edits soft clauses
+    with RC2(own) as solver:
         model = solver.compute()
         return (None, None) if model is None else (solver.cost, model)
 
@@ -144,3 +146,20 @@ def test_mistakes_are_named():
         encode_sat(ward(), "ladder")
     with pytest.raises(InputError, match="exactly one duty"):
         encode_sat(ward()).roster([1, 2])
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "roster", "cost"),
+    [
+        ("curtois_qu", "txt/Instance2.txt", "Instance2.Solution.828.roster", 828),
+        ("inrc1", "xml/sprint01.xml", "sprint01_tak.xml", 56),
+        ("inrc2", "instances/n005w4_1_6-2-9-1", "n005w4_1_6-2-9-1", 1520),
+        ("nsplib", "N25/1+case1", "N25_1_case1_cost307.csv", 307),
+        ("nottingham", "ros_v2.4/GPost.ros", "GPost.Solution.5.csv", 5),
+    ],
+)
+def test_a_public_roster_has_its_recorded_cost(family, name, roster, cost, data, tmp_path):
+    instance = read_instance(data / "rostering" / family / name)
+    encoding = encode_sat(instance)
+    fixed = encoding.literals(read_roster(instance, data / "rostering" / family / "solutions" / roster))
+    assert optimum(as_wcnf(encoding, tmp_path), fixed.ravel().tolist())[0] == cost

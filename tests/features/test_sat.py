@@ -35,8 +35,8 @@ def test_the_reference_tables_are_reproduced(module, table, data):
 
 def random_clauses(seed):
     rng = random.Random(seed)
-    variables = rng.sample(range(1, rng.choice([30, 10**7])), rng.randint(3, 25))
-    widths = rng.choices([1, 2, 3, 4, 8], [1, 6, 8, 4, 2], k=rng.randint(5, 45))
+    variables = rng.sample(range(1, rng.choice([70, 10**7])), rng.randint(3, 60))
+    widths = rng.choices([1, 2, 3, 4, 12], [1, 6, 8, 4, rng.choice([0, 1, 15])], k=rng.randint(5, 60))
     return [[rng.choice(variables) * rng.choice([-1, 1]) for _ in range(width)] for width in widths]
 
 
@@ -141,3 +141,14 @@ def test_an_instance_has_the_features_of_its_files(module, tmp_path):
     assert values == module.extract_formula(read_dimacs(tmp_path / "f.wcnf"))
     if module is not satzilla:
         assert values == module.extract_formula(read_dimacs(tmp_path / "f.cnf"))
+
+
+def test_sifting_misses_no_triangle_of_a_large_sparse_formula(monkeypatch):
+    rng = np.random.default_rng(0)
+    clauses = rng.integers(1, 40_000, (70_000, 4)) * rng.choice([-1, 1], (70_000, 4)) * [1, 1, 1, 0]
+    clauses[1::500, :2] = -clauses[0::500, :2]  # opposed twice
+    tidy = [cnf.Cnf(clauses.ravel().astype(np.int32)) for _ in range(2)]
+    degrees, clustering = tidy[0].conflict_graph()
+    monkeypatch.setattr(cnf, "MAX_COMPANIONS", 0)
+    assert np.array_equal([degrees, clustering], tidy[1].conflict_graph())
+    assert ((degrees > 0) & (clustering > 2 / (degrees + 1) + 1e-9)).any()
