@@ -14,7 +14,7 @@ from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 
 from nrp.models.kernels import gaussian_process, ridge_with_products
 from nrp.models.linear import expected_above, fit_linear
-from nrp.models.sample import Array, Mask, Predictor, Sample
+from nrp.models.sample import Array, Mask, Predictor, Sample, rmse
 
 Learner: TypeAlias = Callable[[Array, Array, list[Mask]], tuple[Predictor, Array]]
 
@@ -54,7 +54,6 @@ def _learners(rows: int, seed: int) -> dict[str, Learner]:
     return {
         "linear": _bagged(linear),
         "ridge with products": ridge_with_products,
-        "Gaussian process": gaussian_process,
         "extra trees": _bagged(forest),
     }
 
@@ -70,24 +69,27 @@ class Blend:
         return np.asarray(np.sum(parts, axis=0))
 
 
-def _impute(z: Array, sample: Sample) -> Array:
-    """Censored rows at their expected values under a Tobit model (Schmee and Hahn, 1979)."""
+def _impute(sample: Sample, held_out: Array) -> Array:
+    """Censored rows at their expected values, given a model of them (Schmee and Hahn, 1979)."""
     y, censored = sample.y.copy(), sample.censored
-    if censored.any():
-        tobit = fit_linear(z, y, censored, products=True, sparse=True)
-        deviation = float(np.std((y - tobit.held_out)[~censored])) if (~censored).any() else 0.0
-        expected = expected_above(y[censored], tobit(z[censored]), deviation + 1e-6)
-        y[censored] = np.minimum(expected, y.max() + np.ptp(y) / 2)
-    return y
+    deviation = rmse(y[~censored], held_out[~censored]) if (~censored).any() else 0.0
+    y[censored] = expected_above(y[censored], held_out[censored], deviation + 1e-6)
+    return np.minimum(y, sample.y.max() + np.ptp(sample.y))
 
 
 def fit_auto(z: Array, sample: Sample, seed: int) -> Blend:
-    y = _impute(z, sample)
-    folds = sample.folds(INNER_FOLDS if len(y) <= KERNEL_ROWS else 3, seed)
-    fits = {name: learner(z, y, folds) for name, learner in _learners(len(y), seed).items()}
+    y, censored, small = sample.y, sample.censored, len(sample) <= KERNEL_ROWS
+    folds = sample.folds(INNER_FOLDS if small else 3, seed)
+    fits = {}
+    if small:
+        fits["Gaussian process"] = gaussian_process(z, y, censored, folds)
+        y = _impute(sample, fits["Gaussian process"][1])
+    elif censored.any():
+        y = _impute(sample, fit_linear(z, y, censored, products=True, sparse=True).held_out)
+    fits |= {name: learner(z, y, folds) for name, learner in _learners(len(y), seed).items()}
     held_out = np.column_stack([held for _, held in fits.values()])
     # Weights that sum to 1: the blend's error is then the same blend of the learners' errors.
-    errors = (held_out - y[:, None]) / (np.std(y) * np.sqrt(len(y)))
+    errors = (sample.observable(held_out) - sample.y[:, None]) / (np.std(sample.y) * np.sqrt(len(y)))
     weights = nnls(np.vstack([errors, np.ones(len(fits))]), np.append(np.zeros(len(y)), 1))[0]
     weights /= weights.sum()
     return Blend(

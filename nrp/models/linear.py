@@ -128,7 +128,7 @@ def _select(z: Array, y: Array, fixed: list[Term], products: bool, hidden: float
     return chosen[:keep]
 
 
-def expected_above(bound: Array, mean: Array, deviation: float) -> Array:
+def expected_above(bound: Array, mean: Array, deviation: Array | float) -> Array:
     """The mean of a normal variable that is known to exceed `bound`."""
     a = (bound - mean) / deviation
     hazard: Array = np.exp(-0.5 * a**2 - 0.5 * math.log(2 * math.pi) - log_ndtr(-a))

@@ -78,8 +78,13 @@ def report(
     overlay = [one for source in overlay for one in _inside(source)]
     marks = describe(study, overlay, options.features, named=bool(features)) if overlay else pd.DataFrame()
     sets = [name for name in ("nrp", "sat") if name in study.feature_sets()]
-    paper = [fit_stored(study, Options((name,), PAPER_TARGETS, options.subject), jobs) for name in sets]
-    main = next((fit for fit in paper if fit.options == options), None) or fit_stored(study, options, jobs)
+    main = fit_stored(study, options, jobs)
+
+    def beside_paper(name: str) -> Fit:
+        same = (options.features, options.model) == ((name,), "linear")
+        return main if same else fit_stored(study, Options((name,), PAPER_TARGETS, options.subject), jobs)
+
+    paper = [beside_paper(name) for name in sets]
     return _write(study, path, main, paper, listed(sweep), marks, jobs)
 
 

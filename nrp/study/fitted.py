@@ -88,6 +88,8 @@ class TargetFit:
 
     @property
     def paper_r2(self) -> float | None:
+        if self.target.name == "gap" and self.options.subject.gap_to != "optimum":
+            return None
         return PAPER.get(",".join(self.options.features), {}).get(self.target.name)
 
     @cached_property

@@ -1,0 +1,175 @@
+"""How well hardness can be predicted: python -m benchmarks.prediction FOLDER [STAGE...]
+
+Each stage measures what it lacks in a study under FOLDER, so the script can be stopped and resumed. With
+--stored it runs no solver, and scores the instances that have been measured so far.
+
+broad      cross-validated scores on 1,000 `broad` instances, without and with probes
+fresh      the same on another seed, and how the first stage's models and intervals do there
+ward       the same on 200 `ward` instances
+censoring  censored runs repeated at ten times the limit, against models that do and do not respect censoring
+speed      `fit --model auto` and `report` against the time that measuring 500 `paper` instances took
+scale      the same two commands on 50,000 instances
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nrp.models import validate
+from nrp.models.sample import rmse
+from nrp.study.fit import fit_stored, sample_of, stored_features, transfer
+from nrp.study.fitted import Options
+from nrp.study.study import Study
+from nrp.study.targets import Subject, read_target
+
+PLAIN = ("structure", "nrp")
+LIMITS = {"cbc": 10.0, "cbc-textbook": 2.0}
+VNS_SEEDS = 20
+ROWS = [("optimum", "cbc"), ("runtime", "cbc-textbook"), ("runtime", "cbc"), ("gap", "cbc")]
+GOALS = {
+    "optimum": (0.98, 0.999),
+    "log runtime of cbc-textbook": (0.80, 0.90),
+    "cbc-textbook within 2 s, AUC": (0.93, 0.96),
+    "gap of vns to the optimum": (0.60, 0.80),
+}
+
+
+def measured(args, name, family, seed, n):
+    study, n = Study(args.folder / name, create=True), args.n or n
+    if args.stored:
+        study.run((), (*PLAIN, "probe"), jobs=args.jobs)
+        return study
+    study.generate(n, family, seed)
+    study.run(["vns"], (*PLAIN, "probe"), seeds=VNS_SEEDS, jobs=args.jobs, progress=True)
+    for solver, limit in LIMITS.items():
+        study.run([solver], time_limit=limit, jobs=args.jobs, progress=True)
+    return study
+
+
+def options(target, solver, probes=False):
+    subject = Subject(solver, "vns", time_limit=LIMITS[solver])
+    threshold = LIMITS["cbc-textbook"] if solver == "cbc-textbook" else None
+    return Options((*PLAIN, "probe") if probes else PLAIN, (target,), subject, "auto", threshold)
+
+
+def rows_of(study, chosen):
+    target = read_target(study, chosen.targets[0], chosen.subject)
+    return sample_of(target, stored_features(study, chosen), study.instances()["group"])
+
+
+def score(args, study, test=None):
+    rows, tested = {}, []
+    for target, solver in ROWS:
+        both = fit_stored(study, options(target, solver, probes=True), args.jobs)
+        for column, fit in (("without probes", both.without_probes), ("with probes", both)):
+            if target in fit.skipped:
+                print(f"{target} of {solver}, {column}: {fit.skipped[target]}")
+                continue
+            one = fit.targets[target]
+            label, n = one.target.label, len(one.instances)
+            rows.setdefault(label, {"n": n, "ceiling": one.noise and one.noise.ceiling})[column] = one.r2_cv
+            if one.classifier:
+                name = f"{solver} within {one.threshold:g} s, AUC"
+                rows.setdefault(name, {"n": n})[column] = one.classifier.auc
+            if test:
+                scores = transfer(one, rows_of(test, fit.options)[1])
+                tested.append({"target": label, "features": column, **vars(scores)})
+        if target == "runtime" and both.probe_share:
+            print(f"the probes cost {both.probe_share:.1%} of the CPU time of {solver}")
+    table = pd.DataFrame(rows).T.assign(goals=lambda table: [GOALS.get(name, "") for name in table.index])
+    print(table.to_string(na_rep="", float_format="{:.4g}".format))
+    if tested:
+        print(f"on {test.folder.name}:", pd.DataFrame(tested).round(4).to_string(index=False), sep="\n")
+
+
+def broad(args):
+    score(args, measured(args, "broad", "broad", 0, 1000))
+
+
+def fresh(args):
+    study = measured(args, "fresh", "broad", 1, 1000)
+    score(args, study)
+    score(args, measured(args, "broad", "broad", 0, 1000), test=study)
+
+
+def ward(args):
+    score(args, measured(args, "ward", "ward", 0, 200))
+
+
+def censoring(args):
+    study, solver = measured(args, "broad", "broad", 0, 1000), "cbc-textbook"
+    names, sample = rows_of(study, options("runtime", solver))
+    longer = Study(args.folder / "longer", create=True)
+    if not args.stored:
+        longer.add([study.instance(name) for name in np.array(names)[sample.censored][: args.repeats]])
+        longer.run([solver], time_limit=10 * LIMITS[solver], jobs=args.jobs)
+    runs = longer.runs([solver]).set_index("instance")
+    cap = np.log10(10 * LIMITS[solver])
+    truth = np.minimum(np.log10(runs["cpu_seconds"].to_numpy()), cap)
+    print(f"{len(runs)} censored runs repeated, of which {runs['censored'].sum()} hit the longer limit too")
+    pretended = replace(sample, censored=np.zeros(len(sample), bool))
+    for model in ("linear", "auto"):
+        for way, rows in (("censored", sample), ("as if finished", pretended)):
+            held_out = pd.Series(validate(rows, model, jobs=args.jobs).held_out, names)
+            predicted = np.minimum(held_out[runs.index].to_numpy(), cap)
+            print(
+                f"{model:7}{way:15} RMSE {rmse(truth, predicted):.3f}, bias {np.mean(predicted - truth):+.3f}"
+            )
+
+
+def timed(study, *words):
+    def cpu():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    wall, before = time.perf_counter(), cpu()
+    command = [sys.executable, "-m", "nrp", *words, "--study", str(study)]
+    subprocess.run(command, check=True, capture_output=True)
+    print(f"{time.perf_counter() - wall:7.1f} s wall {cpu() - before:7.1f} s CPU  nrp {' '.join(words)}")
+
+
+def speed(args):
+    study = args.folder / "paper"
+    timed(study, "generate", "-n", str(args.n or 500))
+    timed(study, "run", "--solvers", "cbc,vns", "--features", "nrp,sat,structure")
+    print(f"{Study(study).runs()['cpu_seconds'].sum():7.1f} s CPU in the solvers")
+    for model in ("linear", "auto"):
+        timed(study, "fit", "--features", "structure,nrp", "--model", model)
+        timed(study, "report")
+        timed(study, "predict", str(next((study / "instances").glob("*.json"))))
+
+
+def scale(args):
+    study = args.folder / "scale"
+    timed(study, "generate", "-n", str(args.n or 50_000), "--family", "broad")
+    timed(study, "run", "--solvers", "vns", "--features", "structure")
+    targets = ("--solver", "vns", "--target", "runtime,heuristic")
+    timed(study, "fit", "--features", "structure", "--model", "auto", *targets)
+    timed(study, "report")
+
+
+def main():
+    stages = {stage.__name__: stage for stage in (broad, fresh, ward, censoring, speed, scale)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("stages", nargs="*", default=list(stages), metavar="STAGE")
+    parser.add_argument("-n", type=int, help="instances, in place of each stage's own number")
+    parser.add_argument("--repeats", type=int, default=60, help="censored runs to repeat")
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--stored", action="store_true")
+    args = parser.parse_args()
+    if unknown := set(args.stages) - set(stages):
+        parser.error(f"there is no stage {min(unknown)}")
+    for name in args.stages:
+        print(f"\n== {name}", flush=True)
+        stages[name](args)
+
+
+if __name__ == "__main__":
+    main()
