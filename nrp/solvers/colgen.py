@@ -19,9 +19,9 @@ def warm_up() -> None:
     reporter = Reporter(Job(job.instance), tables)
     diver = Diver(job, tables, reporter, 0)
     diver.begin()
-    diver.dive_from_root()
+    diver.step()
     assert diver.root is not None
-    next(Tree(job, tables, diver.pricer, Reporter(job, tables), diver.root.mix, -1.0).steps())
+    Tree(job, tables, diver.pricer, Reporter(job, tables), diver.root.mix, -1.0).step()
 
 
 def run(job: Job) -> None:
@@ -39,26 +39,19 @@ def _search(job: Job, t: Tables, reporter: Reporter, work: list[int], stream: in
     diver.begin()
     small = len(t.start) + len(t.cover_day) <= SMALL_MASTER
     share = 0.0 if stream else (0.5 if small else 0.15) * min(job.jobs, 1.9)
-    tree, steps, proving, turns, began = None, iter(()), 0.0, 0, diver.visits
+    tree: Tree | None = None
+    searching = proving = 0.0
     while True:
         work[stream] = diver.priced + (tree.priced if tree else 0)
         job.work = sum(work)
         if job.stop:
             return
-        if diver.root is not None and turns > 0 and proving < share * (diver.visits - began + proving):
-            if tree is None:
-                tree = Tree(job, t, diver.pricer, reporter, diver.root.mix, diver.bound)
-                steps = tree.steps()
-            visits, iterations = diver.visits, tree.master.iterations
-            if next(steps, "done") == "done":
-                share = 0.0
-            began += diver.visits - visits
-            proving += (
-                diver.visits - visits + 1e5 + 40 * tree.master.n_rows * (tree.master.iterations - iterations)
-            )
+        before = diver.effort
+        if diver.root is not None and proving < share * (searching + proving):
+            tree = tree or Tree(job, t, diver.pricer, reporter, diver.root.mix, diver.bound)
+            before += tree.effort
+            share *= tree.step()
+            proving += diver.effort + tree.effort - before
         else:
-            if diver.root is not None and (turns < 2 or turns % 4 == 0):
-                diver.dive_from_root()
-            else:
-                diver.solve_part()
-            turns += 1
+            diver.step()
+            searching += diver.effort - before

@@ -49,14 +49,20 @@ class Job:
     timed_out: bool = field(default=False, init=False)
     """Set by a solver whose library stopped at the time that it was given."""
 
+    running_cpu: float = field(default=0.0, init=False)
+    """CPU seconds of a child process that is still running, which `cpu_time` cannot see yet."""
+
     def __post_init__(self) -> None:
         self._trace: list[Point] = []
+        self._announced: int | None = None
         self._lock = threading.Lock()
         self._wall, self._cpu = time.perf_counter(), cpu_time()
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self._wall if self.clock == "wall" else cpu_time() - self._cpu
+        if self.clock == "wall":
+            return time.perf_counter() - self._wall
+        return cpu_time() - self._cpu + self.running_cpu
 
     @property
     def remaining(self) -> float:
@@ -89,20 +95,40 @@ class Job:
             self._record()
         return True
 
+    def announce(self, cost: int) -> None:
+        """Show the cost of a roster that a library holds, but hands over only when it ends."""
+        with self._lock:
+            if all(known is None or cost < known for known in (self.cost, self._announced)):
+                self._announced = cost
+                self._record()
+
     def raise_bound(self, bound: float) -> None:
-        """Report a proved lower bound. Costs are integers, so it is rounded up, less rounding noise."""
+        """Report a proved lower bound. Costs are integers, so a float is rounded up, less rounding noise."""
         if not math.isfinite(bound):
             return
-        rounded = max(0, math.ceil(bound - 1e-4 - 1e-9 * abs(bound)))
+        noise = 0 if isinstance(bound, int) else 1e-4 + 1e-9 * abs(bound)
+        rounded = max(0, math.ceil(bound - noise))
         with self._lock:
             if self.bound is None or rounded > self.bound:
                 self.bound = rounded
                 self._record()
 
     def _record(self) -> None:
-        self._trace.append(Point(self.elapsed, self.cost, self.bound))
+        cost = min((known for known in (self.cost, self._announced) if known is not None), default=None)
+        self._trace.append(Point(self.elapsed, cost, self.bound))
         if self.progress:
             self.progress(self._trace[-1])
+
+    def _confirmed_trace(self) -> tuple[Point, ...]:
+        """The trace without announced costs that no roster came to back."""
+        points: list[Point] = []
+        for point in self._trace:
+            if point.cost is not None and (self.cost is None or point.cost < self.cost):
+                point = point._replace(cost=points[-1].cost if points else None)
+            points.append(point)
+        if points and points[-1].cost != self.cost:
+            points.append(Point(self.elapsed, self.cost, self.bound))
+        return tuple(points)
 
     def result(self, solver: str) -> Result:
         if self.cost is not None and (self.infeasible or (self.bound or 0) > self.cost):
@@ -123,5 +149,5 @@ class Job:
             wall_seconds=time.perf_counter() - self._wall,
             work=self.work,
             roster=self.roster,
-            trace=tuple(self._trace),
+            trace=self._confirmed_trace(),
         )

@@ -9,7 +9,7 @@ from nrp.solvers.search.tables import Tables, compile_tables
 from nrp.solvers.search.team import Reporter, run_together
 
 VERSION = 1
-STUDY_MOVES = 3_000
+STUDY_MOVES = 1_600
 """The budget in a study: on `paper` it leaves gaps like those that Messelis et al. report."""
 DEFAULT_MOVES = 1_000_000
 """The budget when no limit is given, since the search never ends by itself."""

@@ -12,18 +12,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nrp.solvers.search.basics import below, entry, inner, new_random, uniform
-from nrp.solvers.search.moves import State, add_heads, replace, swap, swap_delta
+from nrp.solvers.search.moves import (
+    State,
+    add_heads,
+    best_swap,
+    cover_delta,
+    minor_counts,
+    replace,
+    swap,
+    swap_delta,
+)
 from nrp.solvers.search.pricing import Pricer, best_schedule
 from nrp.solvers.search.tables import Flags, Floats, Ints, Longs, Rows, Tables
 
 LEVELS = 3
-BLOCK = 8  # the longest swap
+BLOCK = 14  # the longest swap
 WINDOW = 28  # longer horizons are searched this many days at a time
 ROOM = 400_000  # values for one shortest path
 BEAM = 24
 VISITS_PER_MOVE = 16  # a shortest path counts as one move for so many arcs, which take about as long
-STRONGEST = 6
-MOVES, STRENGTH, CURSOR = range(3)
+STRONGEST = 4
+SIDEWAYS = 0.6  # the chance of making a swap that changes nothing, to cross plateaus
+REBUILDS = 0.9  # their share of the shakes
+MOVES, STRENGTH, CURSOR, STALL = range(4)
 KEPT, BEST = range(2)
 
 
@@ -53,7 +64,7 @@ def new_search(t: Tables, seed: int, stream: int = 0) -> Search:
         plans=np.zeros((nurses, days), dtype=np.int16),
         spare=np.zeros(days, dtype=np.int16),
         order=np.arange(nurses, dtype=np.int32),
-        counters=np.zeros(3, dtype=np.int64),
+        counters=np.zeros(4, dtype=np.int64),
         random=new_random(seed, stream),
     )
 
@@ -78,12 +89,16 @@ def plan(
     needs them all; otherwise the first nurse would take every shift.
     """
     price, urgent = pricer.paths.price, 20 * t.steep
+    # A little noise breaks ties. Now and then, more of it takes a shake somewhere new.
+    noise = 0.02 * t.unit + (
+        4 * t.steep * uniform(v.random) ** 8 if waiting > 1 and v.counters[STRENGTH] else 0
+    )
     for day in range(a, b):
         short = 0
         for cover in range(t.day_first[day], t.day_first[day + 1]):
             short += max(0, t.cover_need[cover] - s.heads[cover])
         for duty in range(price.shape[1]):
-            price[day, duty] = t.preference[n, day, duty] + 0.02 * t.unit * uniform(v.random)
+            price[day, duty] = t.preference[n, day, duty] + noise * uniform(v.random)
         for cover in range(t.day_first[day], t.day_first[day + 1]):
             at = t.cover_table[cover] + s.heads[cover]
             step = min(max(t.costs[at + 1] - t.costs[at], -urgent), urgent)
@@ -147,9 +162,10 @@ def _changes(t: Tables, s: State, v: Search, n: int, a: int, b: int) -> None:
     for day in range(a, b):
         for duty in range(t.class_of.shape[1]):
             if duty != s.rows[n, day] and t.preference[n, day, duty] < inf:
-                v.spare[day] = duty
                 v.counters[MOVES] += 1
-                _adopt(t, s, v, n, v.spare, day, day + 1, -0.5)
+                if cover_delta(t, s, day, s.rows[n, day], duty) < s.own[n]:
+                    v.spare[day] = duty
+                    _adopt(t, s, v, n, v.spare, day, day + 1, -0.5)
 
 
 @inner
@@ -159,19 +175,19 @@ def _swaps(t: Tables, s: State, v: Search, n: int, a: int, b: int, shortest: int
     offset = below(v.random, nurses)
     for i in range(nurses):
         m = (i + offset) % nurses
+        hope = minor_counts(t, s, n) + minor_counts(t, s, m)
         for first in range(a, b if m != n else a):
-            # A block that begins or ends on equal duties is the same move as a shorter one.
             if s.rows[n, first] == s.rows[m, first]:
                 continue
-            for last in range(first, min(first + longest, days)):
-                if t.preference[n, last, s.rows[m, last]] + t.preference[m, last, s.rows[n, last]] == inf:
-                    break
-                if last + 1 - first >= shortest and s.rows[n, last] != s.rows[m, last]:
-                    v.counters[MOVES] += 1
-                    if swap_delta(t, s, n, m, first, last + 1) < -0.5:
-                        swap(t, s, n, m, first, last + 1, v.spare)
-                        _mark(v, n, first, last + 1)
-                        _mark(v, m, first, last + 1)
+            end, delta, tried = best_swap(t, s, n, m, first, shortest, longest, hope)
+            v.counters[MOVES] += tried
+            if delta < 0 or (delta == 0 and uniform(v.random) < SIDEWAYS):
+                swap(t, s, n, m, first, end, v.spare)
+                hope = minor_counts(t, s, n) + minor_counts(t, s, m)
+                v.moved[n] = v.moved[m] = True
+                if delta < 0:
+                    _mark(v, n, first, end)
+                    _mark(v, m, first, end)
 
 
 @inner
@@ -202,10 +218,14 @@ def _descend(t: Tables, s: State, pricer: Pricer, v: Search) -> bool:
 
 @inner
 def _settle(t: Tables, s: State, v: Search) -> None:
-    """Keep the local optimum, or go back to the one before. A slightly worse one is sometimes kept."""
+    """Keep the local optimum, or go back to the one before. A worse one is sometimes kept, if near or stuck."""
     nurses, days = s.rows.shape
     gained = s.cost[0] < v.costs[KEPT]
-    keep = s.cost[0] <= v.costs[KEPT] - 0.3 * t.unit * log(1 - uniform(v.random))
+    stuck = v.counters[STALL] > nurses * days
+    temperature = t.steep if stuck else 0.35 * t.unit
+    keep = s.cost[0] <= v.costs[KEPT] - temperature * log(1 - uniform(v.random))
+    leap = keep and abs(s.cost[0] - v.costs[KEPT]) > t.steep / 2
+    v.counters[STALL] = 0 if leap else v.counters[STALL] + 1
     for n in range(nurses):
         if v.moved[n] and keep:
             for day in range(days):
@@ -234,7 +254,7 @@ def _shake(t: Tables, s: State, pricer: Pricer, v: Search) -> None:
         _bring_forward(v, worst, np.int64(0))
         _rebuild(t, s, pricer, v, np.int64(1), np.int64(0), days, np.int64(4))
         _adopt(t, s, v, worst, v.plans[worst], np.int64(0), days, 0.0)
-    elif uniform(v.random) < 0.5:
+    elif uniform(v.random) < REBUILDS:
         _rebuild(t, s, pricer, v, size, a, b, np.int64(1))
         for n in v.order[:size]:
             _adopt(t, s, v, np.int64(n), v.plans[n], a, b, inf)

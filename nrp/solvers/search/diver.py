@@ -27,11 +27,19 @@ class Diver:
         self.duals = np.zeros(len(t.cover_day))
         self.root: Relaxation | None = None
         self.bound = -math.inf
-        self.priced = 0
+        self.priced = self._turns = 0
 
     @property
-    def visits(self) -> int:
-        return int(self.pricer.paths.work[0])
+    def effort(self) -> float:
+        """The work so far, in the time of one arc visited."""
+        return float(self.pricer.paths.work[0]) + 4000 * self.priced + 15 * self.local.moves
+
+    def step(self) -> None:
+        if self.root is not None and (self._turns < 2 or self._turns % 4 == 0):
+            self._dive_from_root(self.root)
+        else:
+            self._solve_part()
+        self._turns += 1
 
     def stopped(self) -> bool:
         return self.job.stop is not None
@@ -94,14 +102,13 @@ class Diver:
         self.priced += part.priced - before
         return rows
 
-    def dive_from_root(self) -> None:
-        assert self.root is not None
-        rows = self._dive(self.root.fork(), self.rng.uniform(1.02, 1.08))
+    def _dive_from_root(self, root: Relaxation) -> None:
+        rows = self._dive(root.fork(), self.rng.uniform(1.02, 1.08))
         self._polish(rows, POLISH * self.nurses**2 * self.days)
-        self._improve(self.root, 15)
-        self._raise_bound(self.root, 2000)
+        self._improve(root, 15)
+        self._raise_bound(root, 2000)
 
-    def solve_part(self) -> None:
+    def _solve_part(self) -> None:
         """Re-solve some nurses over the whole horizon, or more nurses over some weeks."""
         rng = self.rng
         longest = self.days if self.root is not None and rng.random() < 0.5 else min(self.days, 42)

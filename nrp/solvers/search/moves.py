@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.solvers.search.basics import entry, inlined
+from nrp.solvers.search.basics import entry, inlined, inner
 from nrp.solvers.search.paths import adds
 from nrp.solvers.search.tables import Floats, Ints, Longs, Rows, Tables
 
@@ -47,6 +47,15 @@ def add_heads(t: Tables, s: State, day: int, duty: int, change: int) -> float:
         at = t.cover_table[cover] + s.heads[cover]
         delta += t.costs[at + change] - t.costs[at]
         s.heads[cover] += change
+    return delta
+
+
+@inlined
+def cover_delta(t: Tables, s: State, day: int, old: int, new: int) -> float:
+    """The change in the cost of cover if a nurse went from one duty to another."""
+    delta = add_heads(t, s, day, old, -1) + add_heads(t, s, day, new, 1)
+    add_heads(t, s, day, new, -1)
+    add_heads(t, s, day, old, 1)
     return delta
 
 
@@ -134,11 +143,10 @@ def replace(t: Tables, s: State, n: int, new: Rows, a: int, b: int, commit: bool
     delta = own
     for day in range(a, b):
         old = s.rows[n, day]
-        if new[day] != old:
+        if new[day] != old and commit:
             delta += add_heads(t, s, day, old, -1) + add_heads(t, s, day, new[day], 1)
-            if not commit:
-                add_heads(t, s, day, new[day], -1)
-                add_heads(t, s, day, old, 1)
+        elif new[day] != old:
+            delta += cover_delta(t, s, day, old, new[day])
     if commit:
         row_delta(t, s, n, new, a, b, True)
         s.own[n] += own
@@ -160,3 +168,78 @@ def swap(t: Tables, s: State, n: int, m: int, a: int, b: int, spare: Rows) -> No
         spare[day] = s.rows[n, day]
     replace(t, s, n, s.rows[m], a, b, np.bool_(True))
     replace(t, s, m, spare, a, b, np.bool_(True))
+
+
+@inlined
+def _rejoin(t: Tables, s: State, n: int, state: int, day: int) -> float:
+    """The change in the cost of a nurse's arcs from `day` on, if the row stays but its path starts from `state`."""
+    delta = 0.0
+    while day < t.layer.shape[1] and state != s.path[n, day]:
+        arcs, duty = t.layer[n, day], s.rows[n, day]
+        delta += t.arc_cost[arcs + state, duty] - t.arc_cost[arcs + s.path[n, day], duty]
+        state = t.arc_next[arcs + state, duty]
+        if state < 0:
+            return inf
+        day += 1
+    return delta
+
+
+@inlined
+def _has_minor(t: Tables, n: int) -> bool:
+    return bool(t.count_first[n + 1] - t.count_first[n] > (t.count_main[n] >= 0))
+
+
+@inlined
+def minor_counts(t: Tables, s: State, n: int) -> float:
+    """What a nurse pays for all counts but the main one."""
+    paid = 0.0
+    for c in range(t.count_first[n], t.count_first[n + 1]):
+        if c != t.count_main[n]:
+            paid += t.costs[t.count_table[c] + s.totals[c]]
+    return paid
+
+
+@inlined
+def _take_day(
+    t: Tables, s: State, n: int, day: int, duty: int, state: int, total: int
+) -> tuple[int, int, float]:
+    """Extend a changed block by a day: the new state and main total, and the change in all but minor counts."""
+    old, arcs, main = s.rows[n, day], t.layer[n, day], t.count_main[n]
+    delta = t.arc_cost[arcs + state, duty] - t.arc_cost[arcs + s.path[n, day], old]
+    delta += t.preference[n, day, duty] - t.preference[n, day, old]
+    if main >= 0 and t.count_days[main, day]:
+        delta -= t.costs[t.count_table[main] + total]
+        total += t.count_weight[main, duty] - t.count_weight[main, old]
+        delta += t.costs[t.count_table[main] + total]
+    return np.int64(t.arc_next[arcs + state, duty]), total, delta
+
+
+@inlined
+def best_swap(
+    t: Tables, s: State, n: int, m: int, first: int, shortest: int, longest: int, hope: float
+) -> tuple[int, float, int]:
+    """The best block to exchange from day `first`: its end, the change in cost, and the blocks tried.
+
+    Blocks grow a day at a time, so each costs a few steps. Only one that would not lose if the minor counts
+    gave back `hope` is priced in full. One that ends on equal duties is the same move as a shorter one.
+    """
+    state_n, state_m = np.int64(s.path[n, first]), np.int64(s.path[m, first])
+    total_n = s.totals[t.count_main[n]] if t.count_main[n] >= 0 else 0
+    total_m = s.totals[t.count_main[m]] if t.count_main[m] >= 0 else 0
+    so_far, best, best_end, tried = -hope, inf, first, 0
+    for day in range(first, min(first + longest, t.layer.shape[1])):
+        state_n, total_n, delta_n = _take_day(t, s, n, day, s.rows[m, day], state_n, total_n)
+        state_m, total_m, delta_m = _take_day(t, s, m, day, s.rows[n, day], state_m, total_m)
+        so_far += delta_n + delta_m
+        if state_n < 0 or state_m < 0 or so_far == inf:
+            break
+        if day + 1 - first >= shortest and s.rows[n, day] != s.rows[m, day]:
+            tried += 1
+            least = so_far + _rejoin(t, s, n, state_n, day + 1) + _rejoin(t, s, m, state_m, day + 1)
+            if least <= 0 and least < best:
+                delta = (
+                    swap_delta(t, s, n, m, first, day + 1) if _has_minor(t, n) or _has_minor(t, m) else least
+                )
+                if delta < best:
+                    best, best_end = delta, day + 1
+    return best_end, best, tried

@@ -46,7 +46,7 @@ class Tree:
     ) -> None:
         self.job, self.t, self.pricer, self.reporter = job, t, pricer, reporter
         self.master = master = Master(t)
-        self.priced = self.nodes = 0
+        self.priced = 0
         nurses, slots = np.nonzero((np.arange(root.cost.shape[1]) < root.size[:, None]) & (root.cost < t.big))
         master.add(nurses, root.pool[nurses, slots], root.cost[nurses, slots])
         self._serial = itertools.count()
@@ -54,6 +54,17 @@ class Tree:
         self._stuck = math.inf  # the least bound of the nodes that could be neither closed nor split
         self._gains: dict[tuple[Choice, bool], list[float]] = defaultdict(lambda: [0.0, 0])
         self._mean_gain = [t.unit, 1]
+        self._steps = self._explore()
+
+    @property
+    def effort(self) -> float:
+        """The master's work so far, in the time of one arc visited."""
+        master = self.master
+        return 2e5 * master.solves + 30 * master.n_rows * master.iterations
+
+    def step(self) -> bool:
+        """Solve the master once more. False when nothing is left to explore."""
+        return next(self._steps, False)
 
     def _beaten(self, bound: float) -> bool:
         return bound - MARGIN > min(self.reporter.cost, self.t.big) - 1
@@ -66,16 +77,15 @@ class Tree:
         else:
             self.reporter.raise_bound(min(bound, cost))
 
-    def steps(self) -> Iterator[None]:
+    def _explore(self) -> Iterator[bool]:
         """Explore the best open node, then its likelier child and so on down, pausing after each solve."""
         while self._open:
             node: Node | None = heapq.heappop(self._open)
             while node is not None and not self._beaten(node.bound):
-                self.nodes += 1
                 solution = None
                 for solution in self._generate(node):  # noqa: B007 - the last one is what counts
                     self._report(node.bound)
-                    yield
+                    yield True
                 self._learn(node, solution)
                 node = None if self._beaten(node.bound) else self._split(node, solution)
             self._report(math.inf)
