@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import inf
 from typing import Any
 
-from nrp.errors import TooLargeError
+from nrp.errors import InputError, TooLargeError
 from nrp.problem import Instance, Roster, Score, evaluate
 from nrp.problem.hard import breaches_as_costs
 from nrp.problem.reasons import find_reasons
@@ -65,6 +66,8 @@ def solve_or_explain(
     `always_least_violating`, any run that ends with no roster gets it, in a time limit of its own.
     `run` stands in for `solve` when the solver is not built in.
     """
+    if time_limit is not None and not 0 < time_limit < inf:
+        raise InputError(f"the time limit must be a number of seconds above 0, not {time_limit}")
     if run is None:
         load(solver)  # a wrong name is an error, even where no solver is needed
         run = partial(solve, solver=solver)

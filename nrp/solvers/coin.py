@@ -10,14 +10,12 @@ import signal
 import subprocess
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
-from math import inf
+from math import ceil, inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from nrp.encodings.linear import LinearModel
@@ -25,12 +23,13 @@ from nrp.encodings.linear_files import mps_text, variable_names
 from nrp.errors import NrpError
 from nrp.processes import describe_exit, guarded, line_pipe, read_within
 from nrp.solvers.job import Job
-from nrp.solvers.linear import POLL, accept_optimum, must_end
+from nrp.solvers.linear import POLL, accept_optimum, child_clock, must_end
 
 # Costs are whole, which CBC cannot see where a priced variable is continuous.
 COMMON = ("-increment", "0.999", "-ratioGap", "0", "-allowableGap", "0")
 GRACE = 0.7  # seconds from asking cbc to stop to killing it, or 7% of the time limit if that is more
 PATIENCE = 3.0  # the same after Ctrl-C, when the roster matters more than the clock
+EXACT_BELOW = 1e6  # the log keeps six digits
 
 _NUMBER = r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)"
 _BOUND = re.compile(rf"(?:^Continuous objective value is|^Cbc0013I.* to|best possible) {_NUMBER}")
@@ -76,14 +75,9 @@ class _Call:
         self.verdict = ""  # the first line of the solution file
         self.cut_short = False  # cbc may then take an unfinished LP for an infeasible one
         self._grace = max(GRACE, 0.07 * (job.time_limit or 0))
-        self._spent = 0.0  # cbc's CPU time, which the job's clock gets only when cbc has ended
 
     def hear(self, line: str) -> None:
         """A line of the log."""
-
-    @property
-    def elapsed(self) -> float:
-        return self.job.elapsed + self._spent
 
     def run(
         self, model: LinearModel, options: list[str], start: NDArray[np.float64] | None
@@ -116,32 +110,26 @@ class _Call:
         """Read the log to its end. False if cbc must be killed, or did not survive being stopped."""
         job, limit = self.job, self.job.time_limit or inf
         pending, last, asked = b"", "", inf
-        process = psutil.Process(cbc.pid)
-        while True:
-            try:
-                data = read_within(log, POLL)
-                if data == b"":
-                    break
-                *lines, pending = (pending + (data or b"")).split(b"\n")
-                if job.clock == "cpu":
-                    with suppress(psutil.Error):
-                        self._spent = sum(process.cpu_times()[:2])
-                for line in filter(None, map(bytes.strip, lines)):
-                    last = line.decode(errors="replace")
-                    self.hear(last)
-            except KeyboardInterrupt:
-                if job.interrupted:
-                    raise
-                job.interrupted = True
-            if asked == inf and (job.interrupted or self.elapsed >= limit):
-                self.cut_short, asked = True, time.monotonic()
-                cbc.send_signal(signal.SIGINT)
-            if self.elapsed > limit + self._grace or (
-                job.interrupted and time.monotonic() > asked + PATIENCE
-            ):
-                self._spent = 0
-                return False
-        code, self._spent = cbc.wait(), 0
+        with child_clock(job, cbc) as update_clock:
+            while True:
+                try:
+                    if (data := read_within(log, POLL)) == b"":
+                        break
+                    update_clock()
+                    *lines, pending = (pending + (data or b"")).split(b"\n")
+                    for line in filter(None, map(bytes.strip, lines)):
+                        self.hear(last := line.decode(errors="replace"))
+                except KeyboardInterrupt:
+                    if job.interrupted:
+                        raise
+                    job.interrupted = True
+                if asked == inf and (job.interrupted or job.elapsed >= limit):
+                    self.cut_short, asked = True, time.monotonic()
+                    cbc.send_signal(signal.SIGINT)
+                impatient = job.interrupted and time.monotonic() > asked + PATIENCE
+                if impatient or job.elapsed > limit + self._grace:
+                    return False
+        code = cbc.wait()
         self.cut_short |= job.elapsed >= limit + self._grace / 2
         if code and not self.cut_short:
             raise NrpError(f"cbc ended with {describe_exit(code)} after the line: {last}")
@@ -173,10 +161,11 @@ class _Search(_Call):
         # A search that was stopped at the root may print the value of an unfinished LP.
         trusted = not (line.startswith("Cbc0005I") and line.rpartition(" and ")[2].startswith("0 nodes"))
         if (found := _BOUND.search(line)) and trusted and not self.cut_short and float(found[1]) < 1e40:
-            bound = float(found[1])
-            job.raise_bound(min(bound - 1e-5 * abs(bound), self._incumbent))  # the log keeps six digits
+            job.raise_bound(min(float(found[1]), self._incumbent) * (1 - 5 / EXACT_BELOW))
         elif found := _COST.search(line):
             self._incumbent = float(found[1])
+            if self._incumbent < EXACT_BELOW:
+                job.announce(ceil(self._incumbent - 0.01))
 
     def conclude(self) -> None:
         job = self.job

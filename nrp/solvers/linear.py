@@ -1,8 +1,12 @@
 """What the solvers of a linear model share: building it on the run's clock, and checking the answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from subprocess import Popen
 from typing import TypeVar
+
+import psutil
 
 from nrp.encodings.assignment import Tick
 from nrp.encodings.formulations import Encoder
@@ -40,6 +44,22 @@ def build(job: Job, encode: Encoder) -> LinearModel | None:
 def must_end(job: Job) -> bool:
     """Whether to stop for any reason but the work limit, which the libraries keep themselves."""
     return job.proved or job.interrupted or job.remaining <= 0
+
+
+@contextmanager
+def child_clock(job: Job, child: "Popen[bytes]") -> Iterator[Callable[[], None]]:
+    """Gives a function that brings the CPU time of a running child onto the job's clock."""
+    process = psutil.Process(child.pid)
+
+    def update() -> None:
+        if job.clock == "cpu":
+            with suppress(psutil.Error):
+                job.running_cpu = sum(process.cpu_times()[:2])
+
+    try:
+        yield update
+    finally:
+        job.running_cpu = 0
 
 
 def supervise(job: Job, search: Callable[[], T], stop: Callable[[], object]) -> T:
