@@ -75,9 +75,10 @@ def evolve(
     out.print(table)
     winners = result.winners
     out.print(
-        f"\nSolved {result.candidates:,} candidates in {result.cells:,} cells, in {result.cpu_seconds:,.0f} CPU "
-        f"seconds. Winners: {winners['instance'].nunique()}, from {winners['lineage'].nunique()} lineages; "
-        f"{result.unconfirmed} more were not hard when measured again. Failed runs: {result.failed_runs}."
+        f"\nSolved {result.candidates:,} candidates in {result.cells:,} cells, in "
+        f"{result.cpu_seconds:,.0f} CPU seconds; {result.failed_runs} runs failed.\n"
+        f"Winners: {winners['instance'].nunique()}. Their lineages: {winners['lineage'].nunique()}. "
+        f"Not hard when measured again: {result.unconfirmed}."
     )
     if len(winners):
         out.print("Fits leave the winners out unless you give --where origin=evolved.")

@@ -4,13 +4,12 @@ It is read from the five kinds of rule alone. A hard rule has a weight of infini
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nrp.problem import FREE, HARD, Daily, Instance, Penalty
+from nrp.problem import FREE, HARD, Count, Daily, Instance, Penalty, Price, Run
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -21,25 +20,23 @@ def first_weight(penalty: Penalty) -> float:
     return np.inf if weight is HARD else weight
 
 
-@dataclass
+def _binding(limits: Price | Run) -> tuple[float, float]:
+    """The minimum and maximum, without one that costs nothing to miss."""
+    low = limits.min if first_weight(limits.under) else -np.inf
+    return low, limits.max if limits.max is not None and first_weight(limits.over) else np.inf
+
+
 class Limits:
-    """Each nurse's tightest limits on one quantity, and the cost of a day under or over them."""
+    """Each nurse's tightest limits on a number of days, hard or soft."""
 
-    min: Floats
-    max: Floats
-    under: Floats
-    over: Floats
+    def __init__(self, instance: Instance, least: int) -> None:
+        self.min = np.full(len(instance.nurses), float(least))
+        self.max = np.full(len(instance.nurses), float(instance.days))
 
-    @classmethod
-    def none(cls, instance: Instance, least: int) -> "Limits":
-        return cls(*(np.full(len(instance.nurses), float(x)) for x in (least, instance.days, 0, 0)))
-
-    def tighten(self, nurses: Sequence[int], low: float, high: float, under: float, over: float) -> None:
+    def tighten(self, nurses: Sequence[int], low: float, high: float) -> None:
         for nurse in nurses:
-            if under and low > self.min[nurse]:
-                self.min[nurse], self.under[nurse] = low, under
-            if over and high < self.max[nurse]:
-                self.max[nurse], self.over[nurse] = max(0, high), over
+            self.min[nurse] = max(self.min[nurse], low)
+            self.max[nurse] = min(self.max[nurse], max(0, high))
 
 
 class Outline:
@@ -55,42 +52,37 @@ class Outline:
         """By nurse, day and working duty: allowed, and no dearer than a free day."""
         self.need, self.room = _demand(instance)
         """By day and working duty: the fewest and most nurses that cover takes at no cost."""
-        self.assignments = Limits.none(instance, 0)
-        self.work_run, self.free_run = Limits.none(instance, 1), Limits.none(instance, 1)
+        self.assignments = Limits(instance, 0)
+        self.work_run, self.free_run = Limits(instance, 1), Limits(instance, 1)
         self._read_counts()
         self._read_runs()
 
+    def _daily(self, rule: Count | Run) -> Daily | None:
+        """The rule's periods, if they are all the days."""
+        periods = rule.periods
+        whole = isinstance(periods, Daily) and (periods.days is None or len(periods.days) == self.days)
+        return periods if isinstance(periods, Daily) and whole else None
+
     def _read_counts(self) -> None:
         for rule in self.instance.counts:
-            periods, price = rule.periods, rule.price
-            if not isinstance(periods, Daily) or len(periods.days or ()) < self.days * (
-                periods.days is not None
-            ):
+            if not (periods := self._daily(rule)):
                 continue
-            low, high = price.min - rule.history, np.inf if price.max is None else price.max - rule.history
-            under, over = first_weight(price.under), first_weight(price.over)
-            weights = np.array(periods.weights)
-            if weights[FREE] and not weights[1:].any():  # free days, seen from the other side
-                unit = weights[FREE]
-                low, high = self.days - high / unit, self.days - low / unit
-                self.assignments.tighten(rule.nurses, low, high, over * unit, under * unit)
-            elif not weights[FREE]:
+            low, high = (limit - rule.history for limit in _binding(rule.price))
+            free, weights = periods.weights[FREE], np.array(periods.weights[1:])
+            if free and not weights.any():  # free days, seen from the other side
+                self.assignments.tighten(rule.nurses, self.days - high / free, self.days - low / free)
+            elif not free:
                 for nurse in rule.nurses:
-                    own = weights[1:][self.can[nurse, 1:]]
+                    own = weights[self.can[nurse, 1:]]
                     if own.size and own.all():  # minutes count as shifts of the nurse's mean length
                         unit = own.sum() / own.size
-                        self.assignments.tighten([nurse], low / unit, high / unit, under * unit, over * unit)
+                        self.assignments.tighten([nurse], low / unit, high / unit)
 
     def _read_runs(self) -> None:
+        kinds = {frozenset({FREE}): self.free_run, self.instance.working: self.work_run}
         for rule in self.instance.runs:
-            if isinstance(rule.periods, Daily) and rule.periods.days is None:
-                duties = rule.periods.duties
-                if duties in ({FREE}, self.instance.working):
-                    limits = self.free_run if FREE in duties else self.work_run
-                    high = np.inf if rule.max is None else rule.max
-                    limits.tighten(
-                        rule.nurses, rule.min, high, first_weight(rule.under), first_weight(rule.over)
-                    )
+            if (periods := self._daily(rule)) and periods.duties in kinds:
+                kinds[periods.duties].tighten(rule.nurses, *_binding(rule))
 
 
 def _preference_costs(instance: Instance) -> NDArray[np.float32]:

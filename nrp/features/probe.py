@@ -20,11 +20,11 @@ from nrp.solvers.highs import to_highs
 from nrp.solvers.search.local import LocalSearch, warm_up_instance
 from nrp.solvers.search.tables import compile_tables
 
-VERSION = 1_000 + vns.VERSION  # a change to the search changes the probes
+VERSION = 3_000 + vns.VERSION  # a change to the search changes the probes
 
 SEED = 2**31  # `solve` refuses seeds from here on, so no measured run can repeat a probe
 SEARCHES = 8
-MOVES = 3_000
+MOVES = vns.STUDY_MOVES
 DIVE = 24  # steps
 MAX_CELLS = 10_000  # nurses x days x duties; above it an LP is no short probe
 MAX_PIVOTS = 20_000

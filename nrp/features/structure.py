@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from math import lgamma
+from math import lgamma, log1p, prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from nrp.features.turnover import turnover
 from nrp.problem import Count, Cover, Instance, Run, Spans
 from nrp.problem.graph import nurse_graphs
 
-VERSION = 1
+VERSION = 3
 
 Values = dict[str, float | None]
 
@@ -25,7 +25,7 @@ def warm_up() -> None:
 def extract(instance: Instance) -> Values:
     outline = Outline(instance)
     heads = _heads(outline)
-    return {
+    values: Values = {
         **_contracts(outline, heads),
         **turnover(outline, heads),
         **_availability(outline, heads),
@@ -39,6 +39,9 @@ def extract(instance: Instance) -> Values:
         "n_duties": len(instance.duties),
         "log_choices": np.log(np.maximum(1, np.isfinite(outline.cost).sum(axis=2))).sum(),
     }
+    # A search goes wrong when it has costs to avoid, runs that tie days together, and many ways to choose.
+    factors = "unwilling_avoidable_log", "run_commitment_log", "log_staffings"
+    return values | {"entanglement": prod(values[name] or 0 for name in factors)}
 
 
 def _heads(outline: Outline) -> Floats:
@@ -109,10 +112,12 @@ def _availability(outline: Outline, heads: Floats) -> Values:
     allowed = np.isfinite(outline.cost[:, :, 1:])
     own = keen.sum(axis=1)
     share = outline.willing.mean(axis=0)
+    forced, expected = np.maximum(-spare, by_duty).sum(), (need * (1 - share)).sum()
     return {
-        "unwilling_forced": np.maximum(-spare, by_duty).sum(),
+        "unwilling_forced": forced,
         "unwilling_by_shift": by_duty.sum(),
-        "unwilling_expected": (need * (1 - share)).sum(),
+        "unwilling_expected": expected,
+        "unwilling_avoidable_log": log1p(_over(expected - forced)),
         "unwilling_share": 1 - share.mean(),
         "unwilling_days_share": 1 - keen.mean(),
         "barred_share": 1 - allowed.mean(),

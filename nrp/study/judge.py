@@ -123,7 +123,7 @@ class Judge:
         return min(UNFINISHED, sum(math.inf if r.cost is None else r.cost - best for r in own) / len(own))
 
     def score(self, runs: Runs) -> float:
-        """The log of how many times its median the best of the hard solvers needs, over the worst easy one."""
+        """The log of the best hard solver's effort over its median, less that of the worst easy one."""
 
         def excess(name: str) -> float:
             return math.log1p(self.effort(runs, name)) - math.log1p(self.medians[name])

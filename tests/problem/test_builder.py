@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from nrp.errors import InputError
@@ -84,3 +86,10 @@ def test_the_class_follows_the_rules():
     assert ward.build().category == "SA|RV2|PL"
     skilled = Builder("x", days=1, nurses=1, shifts=["E"], skills={"N1": ["a", "b"]})
     assert skilled.build().category == "2|1|-"
+
+
+def test_the_example_in_the_docs(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "building.md").read_text(encoding="utf-8")
+    code = page.partition("```python")[2].partition("```")[0]
+    exec(code, {})
+    assert capsys.readouterr().out.strip() == code.rpartition("#")[2].strip()
