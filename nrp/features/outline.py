@@ -45,7 +45,7 @@ class Outline:
         self.nurses, self.days = len(instance.nurses), instance.days
         self.cost = _preference_costs(instance)
         """By nurse, day and duty."""
-        self.can = np.isfinite(self.cost).any(axis=1)
+        self.can = np.asarray(np.isfinite(self.cost).any(axis=1))
         """By nurse and duty: whether it is ever allowed."""
         self.willing = self.cost[:, :, 1:] <= self.cost[:, :, :1]
         self.willing &= np.isfinite(self.cost[:, :, 1:])

@@ -81,7 +81,7 @@ def _relax(instance: Instance, encode: Callable[[Instance], LinearModel]) -> _Re
     except TooLargeError:
         return None
     highs = highspy.Highs()
-    options = {
+    options: dict[str, bool | str | int] = {
         "output_flag": False,
         "solve_relaxation": True,
         "solver": "simplex",

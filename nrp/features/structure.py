@@ -46,7 +46,7 @@ def extract(instance: Instance) -> Values:
 
 def _heads(outline: Outline) -> Floats:
     """How many nurses work on each day, if cover is met as far as there are nurses."""
-    return np.minimum(outline.need.sum(axis=1), outline.nurses)
+    return np.asarray(np.minimum(outline.need.sum(axis=1), outline.nurses))
 
 
 def _over(amount: Floats | float) -> float:
@@ -106,7 +106,7 @@ def _weekend_shortfall(outline: Outline, heads: Floats) -> float:
 def _availability(outline: Outline, heads: Floats) -> Values:
     need, limits = outline.need, outline.assignments
     willing = outline.willing & (outline.room > 0)
-    keen = willing.any(axis=2)
+    keen = np.asarray(willing.any(axis=2))
     spare = keen.sum(axis=0) - heads
     by_duty = np.maximum(need - willing.sum(axis=0), 0).sum(axis=1)
     allowed = np.isfinite(outline.cost[:, :, 1:])

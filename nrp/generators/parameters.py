@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
 
 from nrp.errors import InputError, TooLargeError
 from nrp.generators.genes import Genes
@@ -38,12 +39,12 @@ class Parameter:
 
     def parse(self, value: object) -> Range:
         """A number, a list of two, or text such as "2..4"."""
-        ends = value if isinstance(value, list | tuple) else [value, value]
+        ends: list[Any] = list(value) if isinstance(value, list | tuple) else [value, value]
         if isinstance(value, str):
             text = value.strip()[:100]
             match = _RANGE.fullmatch(text) or _LIST.fullmatch(text)
             ends = [float(match[1]), float(match[2] or match[1])] if match else []
-        if len(ends) != 2 or any(isinstance(end, bool) or not isinstance(end, int | float) for end in ends):
+        if len(ends) != 2 or any(isinstance(end, bool) or not isinstance(end, Real) for end in ends):
             raise InputError(f"{value!r:.60} is neither a number nor a range, such as 3, 0.5, 2..4 or [2, 4]")
         for end in ends:
             if not self.low <= end <= self.high:
@@ -52,7 +53,7 @@ class Parameter:
             if self.whole and end != int(end):
                 raise InputError(f"must be a whole number, not {end}")
         if ends[0] > ends[1]:
-            raise InputError(f"the range runs downwards, from {ends[0]:g} to {ends[1]:g}")
+            raise InputError(f"the range runs downwards, from {ends[0]} to {ends[1]}")
         return Range(*map(int if self.whole else float, ends))
 
 

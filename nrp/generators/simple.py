@@ -49,13 +49,11 @@ def build(name: str, draw: Draw) -> Instance:
         for shift, heads in zip(shifts, extra.tolist(), strict=True):
             ward.cover(shift, 1 + heads, days=day)
 
-    for limit, add, on in zip(_LIMITS, (ward.count, ward.run, ward.run), "**-", strict=True):
-        low = draw.integer(f"min_{limit}")
-        if f"max_{limit}" in draw.ranges:
-            high = draw.integer(f"max_{limit}", at_least=low)
-        else:
-            high = draw.values[f"max_{limit}"] = low + draw.integer(f"extra_{limit}")
-        add(on, min=low, max=high, weight=1)
+    low, high = _limits(draw, "assignments")
+    ward.count(min=low, max=high, weight=1)
+    for limit, duties in (("work_run", "*"), ("free_run", "-")):
+        low, high = _limits(draw, limit)
+        ward.run(duties, min=low, max=high, weight=1)
 
     chance, share = draw.real("unavailable"), draw.real("single_shift_share")
     away = np.zeros((nurses, days, n_shifts), dtype=bool)
@@ -67,3 +65,11 @@ def build(name: str, draw: Draw) -> Instance:
         missed = [shift for shift, gone in zip(shifts, away[nurse, day].tolist(), strict=True) if gone]
         ward.avoid(ward.nurses[nurse], missed, days=day, weight=1, label="unavailable")
     return ward.build()
+
+
+def _limits(draw: Draw, limit: str) -> tuple[int, int]:
+    low = draw.integer(f"min_{limit}")
+    if f"max_{limit}" in draw.ranges:
+        return low, draw.integer(f"max_{limit}", at_least=low)
+    high = draw.values[f"max_{limit}"] = low + draw.integer(f"extra_{limit}")
+    return low, high

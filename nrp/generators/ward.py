@@ -216,4 +216,4 @@ def _demand(draw: Draw, days: int, totals: NDArray[np.float64]) -> NDArray[np.in
     heads = weekly[weekday] * (1 + variation * (draw.genes.uniform("daily demand", days, len(totals)) - 0.5))
     heads *= draw.real("load") * totals / heads.sum(axis=0)
     # Rounding the running sum keeps each day's total, even with more duties than nurses.
-    return np.diff(np.rint(heads.cumsum(axis=1)), axis=1, prepend=0).astype(np.int64)
+    return np.asarray(np.diff(np.rint(heads.cumsum(axis=1)), axis=1, prepend=0), dtype=np.int64)
