@@ -10,7 +10,19 @@ from nrp.problem import Instance
 
 DATA = Path(os.environ.get("NRP_DATA", Path(__file__).parents[2] / "shared" / "data"))
 FAMILIES = ("curtois_qu", "inrc1", "inrc2", "nsplib", "nottingham")
-NOTTINGHAM = "GPost GPost-B LLR Millar-2Shift-DATA1 Millar-2Shift-DATA1.1 ORTEC01 Valouxis-1 WHPP".split()  # noqa: SIM905
+NOTTINGHAM = (  # the supported instances
+    *(
+        "GPost",
+        "GPost-B",
+        "LLR",
+        "Millar-2Shift-DATA1",
+        "Millar-2Shift-DATA1.1",
+        "ORTEC01",
+        "Valouxis-1",
+        "WHPP",
+    ),
+    *("BCV-3.46.1", "BCV-3.46.2", "BCV-4.13.1", "BCV-4.13.2", "BCV-5.4.1"),
+)
 
 
 class Benchmark(NamedTuple):

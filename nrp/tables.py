@@ -18,6 +18,8 @@ File: TypeAlias = str | PathLike[str]
 MAX_BYTES = 200_000_000
 _SEPARATORS = "\t;|,"  # of two that fit alike the earlier wins, since commas also occur in numbers
 _FORMULA = re.compile(r"'*(?:[=+@\t\r]|-.)", re.DOTALL)
+# Groups of three that cannot be decimals: 1 234, 1,234,567 and 1.234,5.
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?![.,]\d{3}$)([.,\s'])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -81,8 +83,10 @@ class Table:
         if self.separator != ";" and _GROUPED.fullmatch(cell):
             cause = f"{cell!r} may have a decimal comma or a thousands separator; use a point or neither"
             raise InputError(cause, self.file, f"line {line}")
+        grouped = _THOUSANDS.fullmatch(cell)
+        digits = cell.replace(grouped[1], "") if grouped else cell
         try:
-            return float(cell.replace(",", ".").replace("−", "-"))
+            return float(digits.replace(",", ".").replace("−", "-"))
         except ValueError:
             raise InputError(f"{cell!r} is not a number", self.file, f"line {line}") from None
 

@@ -48,3 +48,17 @@ def test_formulas_are_written_as_text_and_read_back(tmp_path):
     write_csv(tmp_path / "t.csv", [["name", "n", "m"], *([name, -1, float("nan")] for name in names)])
     assert (tmp_path / "t.csv").read_text().splitlines()[1:4] == ["'=1+1,-1,", "'+x,-1,", "'-x,-1,"]
     assert [row.cells[0] for row in read_table(tmp_path / "t.csv").rows] == names
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("1,478.29", 1478.29),
+        ("1.478,29", 1478.29),
+        ("1\xa0478,29", 1478.29),
+        ("1,000,000", 1e6),
+        ("1.478", 1.478),
+    ],
+)
+def test_thousands_separators(tmp_path, cell, value):
+    assert table(tmp_path, "id;a\nx;1\n").number(cell, 2) == value

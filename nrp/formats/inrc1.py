@@ -6,7 +6,7 @@ from itertools import combinations, product
 from nrp.errors import InputError
 from nrp.formats.draft import Draft
 from nrp.formats.parsing import Names, quote, switch, weekday
-from nrp.formats.period import begin, by_id, contracts, dated_requests
+from nrp.formats.period import begin, by_id, contracts, dated_requests, preferred_cover
 from nrp.formats.xmltree import Node
 from nrp.problem import WEEKDAYS, Duties, Instance, Price
 
@@ -125,22 +125,8 @@ def _pattern(draft: Draft, node: Node) -> list[tuple[list[Duties], int, list[int
 
 
 def _cover(draft: Draft, root: Node) -> None:
-    """Cover is exact, so a shift that is not listed is worked by nobody. A date overrides its weekday."""
-    wanted: dict[tuple[int, Duties], int] = {}
-    for tag in ("DayOfWeekCover", "DateSpecificCover"):
-        own: dict[tuple[int, Duties], int] = {}
-        for node in root.one("CoverRequirements").all(tag):
-            days = (
-                draft.days_on(weekday(node["Day"]))
-                if tag == "DayOfWeekCover"
-                else [draft.day_on(node["Date"])]
-            )
-            for cover in node.all("Cover"):
-                duties, number = draft.shifts[cover["Shift"]], cover.one("Preferred").number()
-                for day in days:
-                    if own.setdefault((day, duties), number) != number:
-                        raise InputError(f"the cover of shift {cover['Shift']} on this day is given twice")
-        wanted |= own
+    """Cover is exact, so a shift that is not listed is worked by nobody."""
+    wanted = preferred_cover(root, draft)
     for day, duties in product(range(draft.days), draft.shifts.values()):
         number = wanted.get((day, duties), 0)
         draft.cover(day, duties, Price(number, number))

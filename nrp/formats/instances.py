@@ -77,7 +77,8 @@ def _read_whole(kind: Kind, data: bytes, file: Path) -> Instance:
             raise InputError(f"version {quote(version[1])} of .ros is not supported, only 2.4 and 3.0")
         if version[1] == "3.0" if version else any(root.all("ShiftTypes/Shift/Duration")):
             return ros3.read(root, file.stem)
-        return (nottingham if version or root.find("MasterWeights") else inrc1).read(root, file.stem)
+        read = nottingham.read if version or root.find("MasterWeights") else inrc1.read
+        return read(root, file.stem)
 
 
 def write_instance(instance: Instance, path: File) -> None:

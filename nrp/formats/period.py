@@ -2,8 +2,9 @@
 
 from nrp.errors import InputError
 from nrp.formats.draft import Draft, horizon
-from nrp.formats.parsing import Names, quote, whole
+from nrp.formats.parsing import Names, quote, weekday, whole
 from nrp.formats.xmltree import Node
+from nrp.problem import Duties
 
 DAY_MINUTES = 24 * 60
 
@@ -54,3 +55,26 @@ def dated_requests(root: Node, draft: Draft) -> None:
         for node in root.all(f"{kind}Requests/{kind}"):
             duties = draft.shifts[node["ShiftTypeID"]] if kind.startswith("Shift") else draft.working
             add(label, draft.nurses[node["EmployeeID"]], draft.day_on(node["Date"]), duties, node.weight())
+
+
+def preferred_cover(root: Node, draft: Draft) -> dict[tuple[int, Duties], int]:
+    """The nurses wanted for each day and shift that is listed. A date overrides its weekday."""
+    wanted: dict[tuple[int, Duties], int] = {}
+    for tag in ("DayOfWeekCover", "DateSpecificCover"):
+        own: dict[tuple[int, Duties], int] = {}
+        for node in root.one("CoverRequirements").all(tag):
+            days = (
+                draft.days_on(weekday(node["Day"]))
+                if tag == "DayOfWeekCover"
+                else [draft.day_on(node["Date"])]
+            )
+            for cover in node.all("Cover"):
+                for part in cover.children:
+                    if part.tag not in ("Shift", "Preferred"):
+                        raise InputError(f"<{part.visit().tag}> in <Cover> is not supported")
+                duties, number = draft.shifts[cover["Shift"]], cover.one("Preferred").number()
+                for day in days:
+                    if own.setdefault((day, duties), number) != number:
+                        raise InputError(f"the cover of shift {cover['Shift']} on this day is given twice")
+        wanted |= own
+    return wanted
