@@ -114,13 +114,13 @@ class Cnf:
         edges = _dot(self._counts[0::2], self._counts[1::2])
         if edges > MAX_STEPS // 2:
             return None, None
-        formula, triangles = (self._arena, self._places), np.zeros(self.m)
-        near, repeats = np.empty_like(self._occurs), np.empty(min(edges, MAX_REPEATS), np.uint32)
-        scratch = self._suspects(), near, _zeros(len(self._first)), repeats, _zeros(self.m + 1)
-        if not kernels.find_triangles(*formula, self._first, self._occurs, *scratch, triangles, MAX_STEPS):
+        arena, places, first, occurs = self._arena, self._places, self._first, self._occurs
+        triangles, degrees = np.zeros(self.m), _zeros(self.m)
+        near, repeats = np.empty_like(occurs), np.empty(min(edges, MAX_REPEATS), np.uint32)
+        scratch = self._suspects(), near, _zeros(len(first)), repeats, _zeros(self.m + 1)
+        if not kernels.find_triangles(arena, places, first, occurs, *scratch, triangles, MAX_STEPS):
             return None, None
-        degrees = _zeros(self.m)
-        kernels.clustering(*formula, self._counts, degrees, triangles)
+        kernels.clustering(arena, places, self._counts, degrees, triangles)
         return degrees, triangles
 
     def _suspects(self) -> Flags:
