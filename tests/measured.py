@@ -26,6 +26,7 @@ def alter(study, solver, change, count=SIZE):
     """Rewrite the first `count` runs of a solver, to get what a quick test cannot wait for."""
     prints = study.instances()["fingerprint"][:count]
     with study.store.transaction() as db:
-        sql = f"UPDATE runs SET {change} WHERE fingerprint = ? AND setup IN (SELECT key FROM setups WHERE name = ?)"
+        sql = f"UPDATE runs SET {change} WHERE fingerprint = ?"
+        sql += " AND setup IN (SELECT key FROM setups WHERE name = ?)"
         db.executemany(sql, [(fingerprint, solver) for fingerprint in prints])
     return list(prints.index)

@@ -18,7 +18,7 @@ from nrp.features import FEATURE_SETS
 from nrp.problem import Instance
 from nrp.report import models, runs, space, tables
 from nrp.report.parts import Plot, Section, Table, save_all, slug
-from nrp.study.fit import choose_subject, fit_stored, listed, opened
+from nrp.study.fit import check, fit_stored, listed, opened, stored_subject
 from nrp.study.fitted import Fit, Options
 from nrp.study.last_fit import remember
 from nrp.study.predict import describe, latest_options
@@ -98,7 +98,8 @@ def conclude(
 ) -> Report:
     """The end of `nrp study`: fit each feature set on what is stored, and write the page."""
     path = _destination(study, None)
-    subject = choose_subject(study, None, None, where, time_limit)
+    subject = stored_subject(study, where, time_limit)
+    check(Options(tuple(features), PAPER_TARGETS, subject))
     fits = [fit_stored(study, Options((name,), PAPER_TARGETS, subject), jobs) for name in features]
     remember(study, fits[0])
     return _write(study, path, fits[0], fits, (), pd.DataFrame(), jobs)

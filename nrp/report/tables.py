@@ -28,9 +28,11 @@ PAPER_TEN = (
 def heading(fit: Fit) -> str:
     families = ", ".join(f"{count} {name}" for name, count in fit.families.items())
     pooled = "pooled " if len(fit.families) > 1 else ""
+    asked = [condition for condition in fit.options.subject.where if condition != "origin!=evolved"]
+    narrowed = f" with {' and '.join(asked)}" if asked else ""
     return (
         f"Features {fit.name}, {MODEL_NAMES[fit.options.model]}, "
-        f"on {len(fit.features)} {pooled}instances ({families})."
+        f"on {len(fit.features)} {pooled}instances{narrowed} ({families})."
     )
 
 

@@ -120,6 +120,16 @@ def choose_subject(
     return Subject(solver, heuristic, time_limit=time_limit, where=tuple(exclude_evolved(where)))
 
 
+def stored_subject(study: Study, where: Where, time_limit: float | None) -> Subject:
+    """For a step that solves nothing: the usual solvers if the study ran them, or else what it ran."""
+    measured = study.solvers()
+    heuristics = sorted((name for name in measured if name not in COMPLETE), key=lambda name: name != "vns")
+    heuristic = next(iter(heuristics), None)
+    return choose_subject(
+        study, None if _prover(study) in measured else heuristic, heuristic, where, time_limit
+    )
+
+
 def check(options: Options) -> None:
     check_model(options.model)
     subject = options.subject

@@ -34,6 +34,8 @@ def key(sample: Sample, options: Options) -> str:
 
 
 def remember(study: Study, fit: Fit) -> None:
+    if not os.access(study.folder, os.W_OK):  # someone else's study can still be fitted
+        return
     validations = [one.validation for one in fit.targets.values()]
     last = LastFit(fit.options, {key(v.sample, fit.options): v.held_out.tolist() for v in validations})
     draft = study.folder / f".{FILE}.{os.getpid()}"

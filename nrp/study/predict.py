@@ -27,6 +27,7 @@ from nrp.study.fit import (
     opened,
     sample_of,
     stored_features,
+    stored_subject,
 )
 from nrp.study.fitted import Options
 from nrp.study.last_fit import key, recall
@@ -77,7 +78,7 @@ def latest_options(
         options = last.options
     else:
         sets = tuple(name for name in study.feature_sets() if name in FEATURE_SETS and name != "probe")
-        subject = choose_subject(study, None, None, None, None)
+        subject = stored_subject(study, None, None)
         options = Options(sets or ("structure",), default_targets(model or "linear"), subject)
     subject = options.subject
     if solver and solver != subject.solver:
@@ -108,7 +109,8 @@ def describe(
     for name in sets:
         for row, instance in zip(rows, instances, strict=True):
             values = _own(study, name, instance) if name in own else measure(instance, name).values
-            row.update({feature: value for feature, value in values.items() if feature not in row})
+            for feature, value in values.items():  # named as Study.features names a clash
+                row[f"{name}.{feature}" if feature in row else feature] = value
     return pd.DataFrame(rows, index=[instance.name for instance in instances], dtype=float)
 
 
