@@ -10,8 +10,9 @@ from nrp.solvers.search.relaxation import Relaxation
 from nrp.solvers.search.tables import Longs, Rows, Tables
 from nrp.solvers.search.team import Reporter
 
-VISITS_PER_SECOND = 2e8  # nominal, so that what is attempted does not depend on the machine's load
-ROOT_ROUNDS = 250
+VISITS_PER_SECOND = 1e8  # nominal, so that what is attempted does not depend on the machine's load
+ROOT_ROUNDS = 250  # at most, before the first dive
+ROUNDS_TO_A_DIVE = 170  # typically, the dive included
 POLISH = 6  # moves for each nurse, day and other nurse
 
 
@@ -50,7 +51,7 @@ class Diver:
         return rows
 
     def _polish(self, start: Rows | None, moves: float) -> None:
-        """Run the local search from a roster, unless that is far worse than the best."""
+        """Offer a roster, and what the local search makes of it in so many moves."""
         local = self.local
         if not local.construct(start):
             return
@@ -69,7 +70,7 @@ class Diver:
         t = self.t
         main = t.count_top[t.count_main] * (t.count_main >= 0) if len(t.count_top) else 0
         one_round = float((t.n_states.sum(axis=1) * t.n_classes * (4 + main / 24)).sum())
-        if ROOT_ROUNDS * one_round < VISITS_PER_SECOND * (self.job.time_limit or math.inf):
+        if ROUNDS_TO_A_DIVE * one_round < VISITS_PER_SECOND * (self.job.time_limit or math.inf):
             self.root = self._relax(np.arange(self.nurses), 0, self.days)
             self._converge(self.root)
 

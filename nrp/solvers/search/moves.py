@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.solvers.search.basics import entry, inlined, inner
+from nrp.solvers.search.basics import entry, inlined
 from nrp.solvers.search.paths import adds
 from nrp.solvers.search.tables import Floats, Ints, Longs, Rows, Tables
 

@@ -185,7 +185,7 @@ def hull(costs: list[float]) -> list[tuple[float, float]]:
 
 
 def _weights(instance: Instance) -> list[int]:
-    """The soft weights in use, one for each rule and side."""
+    """The distinct soft weights in use, in order."""
     sides = [
         (r.under, r.over) for r in (*instance.runs, *(c.price for c in (*instance.counts, *instance.covers)))
     ]
@@ -194,7 +194,7 @@ def _weights(instance: Instance) -> list[int]:
         *(r.weight for r in (*instance.preferences, *instance.patterns)),
     ]
     firsts = (penalty[0] if isinstance(penalty, tuple) else penalty for penalty in penalties)
-    return sorted(weight for weight in firsts if weight) or [1]
+    return sorted({weight for weight in firsts if weight}) or [1]
 
 
 def compile_tables(instance: Instance) -> Tables:
@@ -283,6 +283,6 @@ def compile_tables(instance: Instance) -> Tables:
         hull_slope=corners[:, 1].copy(),
         costs=np.concatenate([*tables, np.zeros(0)]),
         big=big,
-        unit=float(weights[len(weights) // 5]),
+        unit=float(weights[len(weights) // 10]),
         steep=float(weights[-1]),
     )
