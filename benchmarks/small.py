@@ -34,9 +34,7 @@ def main() -> None:
         rows = list(pool.map(partial(measure, options), range(options.n)))
     optima = [{result.cost for result in row.values() if result.proved} for row in rows]
     assert all(len(proved) <= 1 for proved in optima), "two solvers proved different optima"
-    print(
-        "| solver | proved | optimum found | CPU in all, s | median, ms | worst, s |\n|---|---|---|---|---|---|"
-    )
+    print("| solver | proved | optimum found | CPU in all, s | median, ms | worst, s |\n|" + "---|" * 6)
     for solver in rows[0]:
         results = [row[solver] for row in rows]
         times = [result.cpu_seconds for result in results]

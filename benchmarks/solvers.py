@@ -92,7 +92,7 @@ def summarise(rows: list[dict], seconds: float) -> str:
         by_limit = geometric_mean(seconds / r["ours to match, s"] for r in raced)
         by_time = geometric_mean((r["its time, s"] or seconds) / r["ours to match, s"] for r in raced)
         lines.append(
-            f"5 to 19: its cost reached {by_limit:.0f}x sooner than the limit, {by_time:.0f}x sooner than by it"
+            f"5 to 19: matched {by_limit:.0f}x sooner than the limit, {by_time:.0f}x sooner than it got there"
         )
     return "\n".join(lines)
 

@@ -170,8 +170,8 @@ def _changes(t: Tables, s: State, v: Search, n: int, a: int, b: int) -> None:
 
 @inner
 def _swaps(t: Tables, s: State, v: Search, n: int, a: int, b: int, shortest: int, longest: int) -> None:
-    """Make every gainful exchange of a block that starts on days a to b."""
-    nurses, days = s.rows.shape
+    """From each of days a to b, make the best exchange of a block with each other nurse, if it gains."""
+    nurses = len(s.rows)
     offset = below(v.random, nurses)
     for i in range(nurses):
         m = (i + offset) % nurses
@@ -218,7 +218,7 @@ def _descend(t: Tables, s: State, pricer: Pricer, v: Search) -> bool:
 
 @inner
 def _settle(t: Tables, s: State, v: Search) -> None:
-    """Keep the local optimum, or go back to the one before. A worse one is sometimes kept, if near or stuck."""
+    """Keep the local optimum, or go back to the last. A worse one may be kept, if near or when stuck."""
     nurses, days = s.rows.shape
     gained = s.cost[0] < v.costs[KEPT]
     stuck = v.counters[STALL] > nurses * days

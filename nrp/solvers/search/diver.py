@@ -13,6 +13,8 @@ from nrp.solvers.search.team import Reporter
 VISITS_PER_SECOND = 1e8  # nominal, so that what is attempted does not depend on the machine's load
 ROOT_ROUNDS = 250  # at most, before the first dive
 ROUNDS_TO_A_DIVE = 170  # typically, the dive included
+ROUNDS_IN_A_PART = 50
+PART_SHARE = 0.03  # of the time limit
 POLISH = 6  # moves for each nurse, day and other nurse
 
 
@@ -29,6 +31,7 @@ class Diver:
         self.root: Relaxation | None = None
         self.bound = -math.inf
         self.priced = self._turns = 0
+        self._allowance = VISITS_PER_SECOND * (job.time_limit or math.inf)
 
     @property
     def effort(self) -> float:
@@ -67,12 +70,15 @@ class Diver:
         self._polish(self.job.start, POLISH * self.nurses**2 * self.days)
         if self.stopped():
             return
-        t = self.t
-        main = t.count_top[t.count_main] * (t.count_main >= 0) if len(t.count_top) else 0
-        one_round = float((t.n_states.sum(axis=1) * t.n_classes * (4 + main / 24)).sum())
-        if ROUNDS_TO_A_DIVE * one_round < VISITS_PER_SECOND * (self.job.time_limit or math.inf):
+        if ROUNDS_TO_A_DIVE * self.nurses * self._pricing_effort(self.days) < self._allowance:
             self.root = self._relax(np.arange(self.nurses), 0, self.days)
             self._converge(self.root)
+
+    def _pricing_effort(self, length: int) -> float:
+        """An estimate for one nurse and window, whose length also widens the band of main totals."""
+        t = self.t
+        band = np.append(t.count_top, 0)[t.count_main] * length / self.days / 24
+        return float((t.n_states.mean(axis=1) * length * t.n_classes * (4 + band)).mean())
 
     def _relax(self, nurses: Longs, a: int, b: int) -> Relaxation:
         return Relaxation(self.t, self.pricer, self._best(), nurses, a, b, self.duals)
@@ -109,18 +115,23 @@ class Diver:
         self._improve(root, 15)
         self._raise_bound(root, 2000)
 
-    def _solve_part(self) -> None:
-        """Re-solve some nurses over the whole horizon, or more nurses over some weeks."""
-        rng = self.rng
-        longest = self.days if self.root is not None and rng.random() < 0.5 else min(self.days, 42)
-        length = (
-            longest
-            if longest == self.days and rng.random() < 0.7
-            else int(rng.integers(min(10, longest), longest + 1))
-        )
+    def _choose_part(self) -> tuple[Longs, int, int]:
+        """Some nurses over the whole horizon, or more over some weeks, within a share of the time.
+
+        Short windows settle cover well, but only long ones can move a nurse's weekends or hours about.
+        """
+        rng, length = self.rng, self.days
+        if rng.random() < 0.6:
+            length = min(length, round(10 * (length / 10) ** rng.random()))
         a = int(np.clip(rng.integers(-length // 2, self.days - length // 2), 0, self.days - length))
         share = rng.uniform(0.25, 0.7) if length == self.days else rng.uniform(0.6, 1.4)
-        nurses = rng.permutation(self.nurses)[: max(2, round(share * self.nurses))]
+        affordable = PART_SHARE * self._allowance / (ROUNDS_IN_A_PART * self._pricing_effort(length))
+        size = round(min(share * self.nurses, affordable))
+        return rng.permutation(self.nurses)[: max(2, size)], a, length
+
+    def _solve_part(self) -> None:
+        rng = self.rng
+        nurses, a, length = self._choose_part()
         start = self._best()
         part = self._relax(nurses, a, a + length)
         self._improve(part, 15 if self.root else 30)

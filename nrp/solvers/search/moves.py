@@ -61,7 +61,7 @@ def cover_delta(t: Tables, s: State, day: int, old: int, new: int) -> float:
 
 @entry
 def place(t: Tables, s: State, n: int, row: Rows) -> bool:
-    """Add a nurse's row to a state that lacks it. False, with nothing added, if it is no path of the graph."""
+    """Add a nurse's row to a state that lacks it. False, with nothing added, if the row is barred."""
     days, state, own = len(row), t.start[n], 0.0
     for day in range(days):
         if state < 0 or t.preference[n, day, row[day]] == inf:
@@ -136,7 +136,7 @@ def row_delta(t: Tables, s: State, n: int, new: Rows, a: int, b: int, commit: bo
 
 @entry
 def replace(t: Tables, s: State, n: int, new: Rows, a: int, b: int, commit: bool) -> float:
-    """The change in total cost if a nurse's days a to b became those of `new`; made if `commit` and allowed."""
+    """The change in total cost if a nurse's days a to b became those of `new`. `commit` makes it."""
     own = row_delta(t, s, n, new, a, b, False)
     if own == inf:
         return inf
@@ -172,7 +172,7 @@ def swap(t: Tables, s: State, n: int, m: int, a: int, b: int, spare: Rows) -> No
 
 @inlined
 def _rejoin(t: Tables, s: State, n: int, state: int, day: int) -> float:
-    """The change in the cost of a nurse's arcs from `day` on, if the row stays but its path starts from `state`."""
+    """The change in a nurse's arc costs from `day` on, if the same row were followed from `state`."""
     delta = 0.0
     while day < t.layer.shape[1] and state != s.path[n, day]:
         arcs, duty = t.layer[n, day], s.rows[n, day]
@@ -203,7 +203,7 @@ def minor_counts(t: Tables, s: State, n: int) -> float:
 def _take_day(
     t: Tables, s: State, n: int, day: int, duty: int, state: int, total: int
 ) -> tuple[int, int, float]:
-    """Extend a changed block by a day: the new state and main total, and the change in all but minor counts."""
+    """Grow a changed block by a day. Gives its state, main total, and delta without the minor counts."""
     old, arcs, main = s.rows[n, day], t.layer[n, day], t.count_main[n]
     delta = t.arc_cost[arcs + state, duty] - t.arc_cost[arcs + s.path[n, day], old]
     delta += t.preference[n, day, duty] - t.preference[n, day, old]

@@ -66,7 +66,7 @@ def adds(t: Tables, c: int, day: int, arcs: int, duty: int) -> int:
 
 @inner
 def walk(t: Tables, n: int, row: Rows, a: int, b: int, state: int, totals: Longs) -> tuple[int, float]:
-    """Follow a row from `state` over days a to b, adding to `totals`. Gives the end state and the arcs' cost."""
+    """Follow a row from `state` over days a to b, adding to `totals`. Gives the end state and arc costs."""
     first, cost = t.count_first[n], 0.0
     cells = n * t.class_of.shape[1]
     for day in range(a, b):

@@ -233,7 +233,7 @@ def _judge(
 
 @inner
 def _subgradient(t: Tables, p: Paths, w: Labels, n: int, main: int) -> float:
-    """How far each total of the relaxed path is from one that its multiplier favours; gives the squared norm."""
+    """Find how far each relaxed total is from one that its multiplier favours. Gives the squared norm."""
     first, norm = t.count_first[n], 0.0
     for own in range(t.count_first[n + 1] - first):
         c, slope = first + own, 0.0

@@ -15,7 +15,7 @@ BEAM = 64
 
 
 class Relaxation:
-    """Some nurses over some days, the rest of `rows` staying as it is. `duals` are the prices to start from."""
+    """Some nurses over some days, while the rest of `rows` stays. `duals` are the prices to start from."""
 
     def __init__(
         self, t: Tables, pricer: Pricer, rows: Rows, nurses: Longs, a: int, b: int, duals: Floats

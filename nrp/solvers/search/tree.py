@@ -23,7 +23,7 @@ MARGIN = 1e-3  # a bound must pass an integer by this much before it is rounded 
 
 
 class Choice(NamedTuple):
-    """A nurse holds a duty on a day, or not. With nurse -1: cover number `day` has over `duty` heads, or not."""
+    """Whether a nurse holds a duty on a day. With nurse -1: whether cover `day` has over `duty` heads."""
 
     nurse: int
     day: int
@@ -151,7 +151,7 @@ class Tree:
         return product
 
     def _choices(self, solution: Solution) -> list[tuple[Choice, float]]:
-        """What the solution leaves undecided, each with the share that says yes. Offers it if it is a roster."""
+        """What the solution leaves undecided, with the share that says yes. If it is a roster, offer it."""
         t, master = self.t, self.master
         used = np.flatnonzero(solution.weights > TOLERANCE)
         rows, weights = master.rows[used], solution.weights[used]
