@@ -115,7 +115,7 @@ PARSERS = {
     "json": _parser(_instance(), "native.json"),
     "curtois": _parser(_instance(), "curtois.txt"),
     "ros3": _parser(_instance(), "curtois.ros"),
-    "nottingham": _parser(_instance(), "nottingham.ros"),
+    "nottingham": _parser(_instance(), "nottingham.ros", "nottingham-skills.ros"),
     "inrc1-xml": _parser(_instance(), "inrc1.xml"),
     "inrc1-text": _parser(_instance(), "inrc1.txt"),
     "inrc2-scenario": _parser(_instance("H0-pair-0.txt", *_WEEKS), "Sc-pair.txt"),

@@ -62,7 +62,7 @@ def dumps(instance: Instance) -> str:
 
 def _need(fits: object, rule: Rule, reason: str) -> None:
     if not fits:
-        raise InputError(f"Curtois & Qu's format cannot express the rule {quote(rule.label)}: {reason}")
+        raise InputError(f"the rule {quote(rule.label)} does not fit Curtois & Qu's text: {reason}")
 
 
 class _Writer:
@@ -94,14 +94,24 @@ class _Writer:
 
     def cover(self, rule: Cover) -> None:
         price = rule.price
-        _need(len(rule.duties & self.working) == len(rule.duties) == 1, rule, "its cover is for one shift")
+        _need(
+            len(rule.duties & self.working) == len(rule.duties) == 1,
+            rule,
+            "the format's cover is for one shift",
+        )
         under, over = price.under if price.min else 0, 0 if price.max is None else price.over
         _need(
-            isinstance(under, int) and isinstance(over, int), rule, "its cover is soft, at a cost per nurse"
+            isinstance(under, int) and isinstance(over, int),
+            rule,
+            "the format's cover is soft, at a cost per nurse",
         )
-        _need(not (under and over) or price.min == price.max, rule, "its cover is one number, not a range")
+        _need(
+            not (under and over) or price.min == price.max,
+            rule,
+            "the format's cover is one number, not a range",
+        )
         key = rule.day, min(rule.duties)
-        _need(key not in self.covers, rule, "it has one cover rule for each day and shift")
+        _need(key not in self.covers, rule, "the format has one cover rule for each day and shift")
         assert isinstance(under, int) and isinstance(over, int)
         if price.max == 0 and isinstance(price.under, int):
             under = price.under  # never charged; kept so that the file reads back the same
@@ -113,19 +123,19 @@ class _Writer:
         if rule.weight is HARD and rule.day is None and FREE not in rule.duties:
             nurse.most.update(dict.fromkeys(rule.duties, 0))
         elif rule.weight is HARD:
-            _need(rule.duties == self.working, rule, "its hard requests are for whole days off")
+            _need(rule.duties == self.working, rule, "the format's hard requests are for whole days off")
             nurse.days_off.update(days)
         elif FREE in rule.duties:
             wanted = self.working - rule.duties
-            _need(len(wanted) == 1, rule, "its requests to work name one shift")
+            _need(len(wanted) == 1, rule, "the format's requests to work name one shift")
             self.on += [(name, day, self.names[min(wanted)], rule.weight) for day in days]
         else:
             self.off += [(name, day, self.names[d], rule.weight) for day in days for d in sorted(rule.duties)]
 
     def limit(self, rule: Count | Run, limits: Price | Run, subject: int | str) -> None:
         hard = (not limits.min or limits.under is HARD) and (limits.max is None or limits.over is HARD)
-        _need(hard, rule, "its contracts are hard")
-        _need(not rule.history, rule, "it has no history")
+        _need(hard, rule, "the format's contracts are hard")
+        _need(not rule.history, rule, "the format has no history")
         for nurse in map(self.nurses.__getitem__, rule.nurses):
             nurse.least[subject] = max(nurse.least[subject], limits.min)
             if limits.max is not None:
@@ -134,33 +144,35 @@ class _Writer:
     def count(self, rule: Count) -> None:
         periods = rule.periods
         if isinstance(periods, Spans):
-            _need(periods == self.weekends, rule, "its weekends are days 5 and 6 of each week")
-            _need(not rule.price.min, rule, "it has no minimum of weekends")
+            _need(periods == self.weekends, rule, "the format's weekends are days 5 and 6 of each week")
+            _need(not rule.price.min, rule, "the format has no minimum of weekends")
             return self.limit(rule, rule.price, "weekends")
         _need(
-            periods.days is None and not periods.weights[FREE], rule, "it counts work over the whole horizon"
+            periods.days is None and not periods.weights[FREE],
+            rule,
+            "the format counts work over the whole horizon",
         )
         if sum(periods.weights) == 1 and not rule.price.min:
             return self.limit(rule, rule.price, min(periods.duties))
         self.limit(rule, rule.price, "minutes")
-        _need(self.lengths in (None, periods.weights), rule, "it has one total, of minutes worked")
+        _need(self.lengths in (None, periods.weights), rule, "the format has one total, of minutes worked")
         self.lengths = periods.weights
 
     def run(self, rule: Run) -> None:
         duties = (
             rule.periods.duties if isinstance(rule.periods, Daily) and rule.periods.days is None else None
         )
-        _need(duties in (self.working, {FREE}), rule, "its runs are of working days or free days")
+        _need(duties in (self.working, {FREE}), rule, "the format's runs are of working days or free days")
         self.limit(rule, rule, "work" if duties == self.working else "free")
-        _need(duties == self.working or rule.max is None, rule, "it has no maximum run of free days")
+        _need(duties == self.working or rule.max is None, rule, "the format has no maximum run of free days")
         exempt = rule.min <= 1 or (rule.open_start and rule.open_end)
-        _need(exempt, rule, "its runs may be short at both ends of the horizon")
+        _need(exempt, rule, "the format's runs may be short at both ends of the horizon")
 
     def pattern(self, rule: Pattern) -> None:
         pair = len(rule.steps) == 2 and all(FREE not in step for step in rule.steps) and rule.starts is None
-        _need(pair and rule.weight is HARD, rule, "its only patterns are barred pairs of shifts")
-        _need(len(rule.nurses) == len(self.nurses), rule, "its barred pairs hold for all nurses")
-        _need(not any(self.instance.history), rule, "it has no history")
+        _need(pair and rule.weight is HARD, rule, "the format's only patterns are barred pairs of shifts")
+        _need(len(rule.nurses) == len(self.nurses), rule, "the format's barred pairs hold for all nurses")
+        _need(not any(self.instance.history), rule, "the format has no history")
         for first in rule.steps[0]:
             self.barred[first] |= rule.steps[1]
 

@@ -3,7 +3,8 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from colorsys import hls_to_rgb
+from itertools import chain, count, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,7 +106,9 @@ def _labels(instance: Instance) -> list[str]:
 
 
 def _colours(instance: Instance) -> list[str]:
-    by_shift = {shift: SHIFT_COLOURS[i % len(SHIFT_COLOURS)] for i, shift in enumerate(instance.shifts)}
+    further = (hls_to_rgb(0.618 * i % 1, (0.62, 0.74, 0.85)[i % 3], 0.6) for i in count())
+    palette = chain(SHIFT_COLOURS, ("#" + bytes(int(255 * part) for part in rgb).hex() for rgb in further))
+    by_shift = dict(zip(instance.shifts, palette, strict=False))
     return ["#FFFFFF", *(by_shift[duty.shift or ""] for duty in instance.duties[1:])]
 
 

@@ -218,3 +218,55 @@ def test_entities_are_refused(edited):
 def test_absurd_sizes_are_refused(edited, name, old, new):
     with pytest.raises(TooLargeError):
         read_instance(edited(name, old, new) / MAIN.get(name[:2], name))
+
+
+@pytest.mark.parametrize(
+    ("rule", "row", "cost"),
+    [
+        ("<MaxConsecutiveWorkingDays {w}>3</MaxConsecutiveWorkingDays>", "DDDD-DDDDD", 3),
+        ("<MaxConsecutiveFreeDays {w}>3</MaxConsecutiveFreeDays>", "----D-----", 3),
+        ("<MaxWorkingBankHolidays {w}>0</MaxWorkingBankHolidays>", "DDD-------", 1),
+        ("<MaxWorkingWeekendsInFourWeeks {w}>0</MaxWorkingWeekendsInFourWeeks>", "---D------", 4),
+        ("<CompleteWeekends {w}>true</CompleteWeekends>", "----N-----", 1),
+        ("<NoNightShiftBeforeFreeWeekend {w}>true</NoNightShiftBeforeFreeWeekend>", "--N------N", 1),
+        ("<AlternativeSkillCategory {w}>true</AlternativeSkillCategory>", "NN-D------", 2),
+        ("<MaxHoursWorked {w}>20.25</MaxHoursWorked>", "DDN-------", 4),  # 7.5 + 7.5 + 10, rounded down
+        ("", "ND--------", 2 * (600 - 60)),  # the rest after the night
+        (
+            "<ValidShiftTypeSuccessions {w}><Succession><ShiftTypeID1/><ShiftTypeID2/></Succession>"
+            "<Succession><ShiftTypeID1>D</ShiftTypeID1><ShiftTypeID2/></Succession></ValidShiftTypeSuccessions>",
+            "D---DD----",
+            2,
+        ),
+        (
+            "<ValidNumConsecutiveShiftTypes {w}><NumConsecutiveShiftType><ShiftType>D</ShiftType>"
+            "<Value>2</Value></NumConsecutiveShiftType></ValidNumConsecutiveShiftTypes>",
+            "D-DD-DDD-D",
+            2,
+        ),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_nottingham_rules_one_by_one(tmp_path, rule, row, cost):
+    (tmp_path / "x.ros").write_text(f"""<SchedulingPeriod>
+        <StartDate>2024-03-06</StartDate><EndDate>2024-03-15</EndDate>
+        <ShiftTypes>
+          <Shift ID="D"><StartTime>8:00</StartTime><EndTime>16:00</EndTime><HoursWorked>7.5</HoursWorked></Shift>
+          <Shift ID="N"><StartTime>21:00</StartTime><EndTime>7:00</EndTime><HoursWorked>10</HoursWorked>
+            <FreeTimeAfter>600</FreeTimeAfter><Skills><Skill>S</Skill></Skills></Shift>
+        </ShiftTypes>
+        <BankHolidays><BankHoliday><Date>2024-03-07</Date></BankHoliday></BankHolidays>
+        <Contracts><Contract ID="c">{rule.format(w='weight="1"')}</Contract></Contracts>
+        <Employees><Employee ID="a">
+          <ContractID>c</ContractID><Skills><Skill Type="Secondary">S</Skill></Skills>
+        </Employee></Employees>
+        <CoverRequirements/><MasterWeights><MinTimeBetweenShifts>2</MinTimeBetweenShifts></MasterWeights>
+        </SchedulingPeriod>""")
+    assert evaluate(read_instance(tmp_path / "x.ros"), [["-DN".index(cell) for cell in row]]).cost == cost
+
+
+def test_nottingham_skills_and_numbered_weeks(samples):
+    costs = evaluate(
+        read_instance(samples / "nottingham-skills.ros"), [[1] * 10, [2] + [0] * 9]
+    ).cost_by_rule()
+    assert (costs["shift types per week"], costs["skilled shifts"]) == (2 * 5, 9)
