@@ -6,7 +6,7 @@ Each stage measures what it lacks in a study under FOLDER, so the script can be 
 broad      cross-validated scores on 1,000 `broad` instances, without and with probes
 fresh      the same on another seed, and how the first stage's models and intervals do there
 ward       the same on 200 `ward` instances
-censoring  censored runs repeated at ten times the limit, against models that do and do not respect censoring
+censoring  models that do and do not respect censoring, scored on the censored runs at ten times the limit
 speed      `fit --model auto` and `report` against the time that measuring 500 `paper` instances took
 scale      the same two commands on 50,000 instances
 """
@@ -104,24 +104,19 @@ def ward(args):
 
 
 def censoring(args):
-    study, solver = measured(args, "broad", "broad", 0, 1000), "cbc-textbook"
-    names, sample = rows_of(study, options("runtime", solver))
-    longer = Study(args.folder / "longer", create=True)
-    if not args.stored:
-        longer.add([study.instance(name) for name in np.array(names)[sample.censored][: args.repeats]])
-        longer.run([solver], time_limit=10 * LIMITS[solver], jobs=args.jobs)
-    runs = longer.runs([solver]).set_index("instance")
-    cap = np.log10(10 * LIMITS[solver])
-    truth = np.minimum(np.log10(runs["cpu_seconds"].to_numpy()), cap)
-    print(f"{len(runs)} censored runs repeated, of which {runs['censored'].sum()} hit the longer limit too")
+    """The runs are cut at a tenth of their limit, so the whole runs are their repeats at ten times that."""
+    study = measured(args, "broad", "broad", 0, 1000)
+    whole = rows_of(study, options("runtime", "cbc-textbook"))[1]
+    cap = whole.cap - 1
+    cut = whole.y > cap
+    sample = replace(whole, y=np.minimum(whole.y, cap), censored=cut, cap=cap)
+    print(f"of {len(cut)} runs, {cut.sum()} pass {10**cap:g} s and {whole.censored.sum()} ten times that")
     pretended = replace(sample, censored=np.zeros(len(sample), bool))
     for model in ("linear", "auto"):
         for way, rows in (("censored", sample), ("as if finished", pretended)):
-            held_out = pd.Series(validate(rows, model, jobs=args.jobs).held_out, names)
-            predicted = np.minimum(held_out[runs.index].to_numpy(), cap)
-            print(
-                f"{model:7}{way:15} RMSE {rmse(truth, predicted):.3f}, bias {np.mean(predicted - truth):+.3f}"
-            )
+            predicted = whole.observable(validate(rows, model, jobs=args.jobs).held_out)[cut]
+            error, bias = rmse(whole.y[cut], predicted), np.mean(predicted - whole.y[cut])
+            print(f"{model:7}{way:15} RMSE {error:.3f}, bias {bias:+.3f}")
 
 
 def timed(study, *words):
@@ -160,7 +155,6 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("stages", nargs="*", default=list(stages), metavar="STAGE")
     parser.add_argument("-n", type=int, help="instances, in place of each stage's own number")
-    parser.add_argument("--repeats", type=int, default=60, help="censored runs to repeat")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--stored", action="store_true")
     args = parser.parse_args()

@@ -16,6 +16,7 @@ Term: TypeAlias = tuple[int, ...]
 MAX_TERMS = 60
 MAX_FACTORS = 50  # features whose products are candidates
 SELECTION_ROWS = 4000
+MIN_SCORE = 7.0
 MAX_LEVERAGE = 0.25  # the share of a new term's sum of squares that one row may hold
 
 
@@ -113,10 +114,12 @@ def _select(z: Array, y: Array, fixed: list[Term], products: bool, hidden: float
         column = candidates[:, j] - added.T @ (added @ candidates[:, j])
         norms[j] = 0
         column /= np.linalg.norm(column)
-        if len(terms[j]) == 2 and np.max(column**2) > max(MAX_LEVERAGE, 12 / n):
+        step = column @ residual
+        if n * step**2 < 2 * (residual @ residual + unseen):  # no candidate is left that could pay its way
+            break
+        if len(terms[j]) == 2 and _rests_on_few(column, residual):
             continue
         overlap = candidates.T @ column
-        step = column @ residual
         residual = residual - step * column
         dots -= step * overlap
         norms -= overlap**2
@@ -126,6 +129,13 @@ def _select(z: Array, y: Array, fixed: list[Term], products: bool, hidden: float
         if (score := n * math.log(residual @ residual + unseen) + price) < best:
             best, keep = score, len(chosen)
     return chosen[:keep]
+
+
+def _rests_on_few(column: Array, residual: Array) -> bool:
+    """Whether a unit column owes its size to one row, or its gain to a few outliers (a robust score test)."""
+    n, votes = len(column), column * residual
+    lopsided = np.max(column**2) > max(MAX_LEVERAGE, 12 / n)
+    return bool(lopsided or votes.sum() ** 2 < min(MIN_SCORE, n / 10) * (votes @ votes))
 
 
 def expected_above(bound: Array, mean: Array, deviation: Array | float) -> Array:
