@@ -10,6 +10,7 @@ from .formats import write_instance as write_instance
 from .formats import write_roster as write_roster
 from .generators import Family as Family
 from .generators import load_family as load_family
+from .models import cross_validate as cross_validate
 from .problem import FREE as FREE
 from .problem import HARD as HARD
 from .problem import Builder as Builder
@@ -27,6 +28,7 @@ from .problem import Spans as Spans
 from .problem import Violation as Violation
 from .problem import evaluate as evaluate
 from .report.page import Report as Report
+from .report.page import write_report as write_report
 from .selection.evaluation import Evaluation as Evaluation
 from .selection.evaluation import compare_selectors as compare_selectors
 from .selection.forest import Forest as Forest

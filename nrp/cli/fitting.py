@@ -221,9 +221,9 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write one HTML page of findings, with figures as PDF and PNG and tables as CSV and LaTeX."""
-    from nrp.report.page import report
+    from nrp.report.page import write_report
 
-    written = report(
+    written = write_report(
         study,
         output,
         features=features,

@@ -51,7 +51,7 @@ class Report:
         }
 
 
-def report(
+def write_report(
     study: Study | str | Path,
     output: str | Path | None = None,
     *,

@@ -12,7 +12,7 @@ import pytest
 
 from nrp.errors import InputError
 from nrp.generators import load_family
-from nrp.report.page import conclude, report
+from nrp.report.page import conclude, write_report
 from nrp.report.parts import Plot, Table
 from nrp.report.space import best_solver
 from nrp.study.study import Study
@@ -31,7 +31,7 @@ def written(tmp_path_factory):
     assert alter(study, "cbc", "stop = 'time_limit', cpu_seconds = 10", 1) == [NAME]
     alter(study, "vns", "failure = 'crash', cost = NULL", 2)
     far = replace(load_family("broad", {"days": "28", "min_assignments": "15"}).sample(0, 0), name=r"$\bad$")
-    return report(study, features="nrp", sweep="max_assignments,min_assignments", overlay=[far])
+    return write_report(study, features="nrp", sweep="max_assignments,min_assignments", overlay=[far])
 
 
 def test_the_page_has_every_part_and_its_files(written):
@@ -92,7 +92,7 @@ def test_a_study_too_small_to_fit_still_gets_a_page(tmp_path_factory):
 def test_a_page_that_is_no_report_is_not_overwritten(tmp_path):
     (tmp_path / "report.html").write_text("mine")
     with pytest.raises(InputError, match="is no report"):
-        report(Study(tmp_path, create=True))
+        write_report(Study(tmp_path, create=True))
     assert (tmp_path / "report.html").read_text() == "mine"
 
 
