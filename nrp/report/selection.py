@@ -182,6 +182,8 @@ def _draw(figure: "Figure", comparisons: dict[str, "Comparison"]) -> None:
             axes.step(steps, shares, where="post", label=labels.get(one.selector, one.selector), **style)
         if cutoff:
             axes.set(xscale="log", xlabel="CPU seconds")
+            axes.xaxis.set_major_formatter("{x:g}")  # the default needs mathtext, which is off
+            axes.xaxis.set_minor_formatter("")
             axes.set_xlim(max(min(comparison.vbs.scores.min(), cutoff / 10), cutoff / 1e4), cutoff)
         else:
             axes.set(xlim=(-0.02, 1), xlabel="normalised cost")
