@@ -38,7 +38,7 @@ def read(root: Node, name: str) -> Instance:
     unmarked = str(bool(tags & {"CompleteWeekends", "ValidNumConsecutiveShiftTypes", "StandardPerformance"}))
     for contract, nurses in contracts(root, ward.employees):
         contract.ignore(*_DESCRIPTIVE)
-        definition = node.text if (node := contract.find("WeekendDefinition")) else "SaturdaySunday"
+        definition = found.text if (found := contract.find("WeekendDefinition")) else "SaturdaySunday"
         for node in contract:
             if node.tag == "WeekendDefinition":
                 continue

@@ -44,8 +44,8 @@ def check_size(nurses: int, days: int, duties: int, rules: int = 0) -> None:
 
 def validate(instance: Instance) -> None:
     _number(instance.days, "the number of days", 1, None)
-    kinds: tuple[Sequence[Rule], ...]
-    kinds = instance.covers, instance.preferences, instance.counts, instance.runs, instance.patterns
+    kinds: list[Sequence[Rule]]
+    kinds = [instance.covers, instance.preferences, instance.counts, instance.runs, instance.patterns]
     check_size(len(instance.nurses), instance.days, len(instance.duties), sum(map(len, kinds)))
     if not instance.nurses:
         raise InputError("there are no nurses")

@@ -251,7 +251,8 @@ def test_nottingham_rules_one_by_one(tmp_path, rule, row, cost):
     (tmp_path / "x.ros").write_text(f"""<SchedulingPeriod>
         <StartDate>2024-03-06</StartDate><EndDate>2024-03-15</EndDate>
         <ShiftTypes>
-          <Shift ID="D"><StartTime>8:00</StartTime><EndTime>16:00</EndTime><HoursWorked>7.5</HoursWorked></Shift>
+          <Shift ID="D"><StartTime>8:00</StartTime><EndTime>16:00</EndTime>
+            <HoursWorked>7.5</HoursWorked></Shift>
           <Shift ID="N"><StartTime>21:00</StartTime><EndTime>7:00</EndTime><HoursWorked>10</HoursWorked>
             <FreeTimeAfter>600</FreeTimeAfter><Skills><Skill>S</Skill></Skills></Shift>
         </ShiftTypes>
