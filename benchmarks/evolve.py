@@ -18,7 +18,8 @@ from nrp.study.judge import Judge, Trial
 from nrp.study.pool import Pool
 from nrp.study.study import Study
 
-FAMILIES = {"broad": ("broad", {}), "ward": ("ward-cq", {"nurses": "20", "weeks": "2", "shifts": "2..3"})}
+# With two weeks, the median ward already takes cbc seconds, and one hard run would use all the time.
+FAMILIES = {"broad": ("broad", {}), "ward": ("ward-cq", {"nurses": "20", "weeks": "1", "shifts": "2..3"})}
 
 
 def seconds(judge, trials):

@@ -26,7 +26,7 @@ SEED = 2**31  # `solve` refuses seeds from here on, so no measured run can repea
 SEARCHES = 8
 MOVES = vns.STUDY_MOVES
 DIVE = 24  # steps
-MAX_CELLS = 10_000  # nurses x days x duties; above it an LP is no short probe
+MAX_VARIABLES = 8_000  # a larger LP takes seconds, and is no short probe
 MAX_PIVOTS = 20_000
 _EPSILON = 1e-6
 
@@ -74,11 +74,13 @@ def extract(instance: Instance) -> Values:
 
 
 def _relax(instance: Instance, encode: Callable[[Instance], LinearModel]) -> _Relaxation | None:
-    if len(instance.nurses) * instance.days * len(instance.duties) > MAX_CELLS:
+    if len(instance.nurses) * instance.days * len(instance.duties) > MAX_VARIABLES:
         return None
     try:
         model = encode(instance)
     except TooLargeError:
+        return None
+    if len(model.cost) > MAX_VARIABLES:
         return None
     highs = highspy.Highs()
     options: dict[str, bool | str | int] = {

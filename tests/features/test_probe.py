@@ -34,7 +34,8 @@ def test_no_run_can_use_the_probes_seed():
         solve(tiny_instance(0), "vns", seed=probe.SEED)
 
 
-def test_an_lp_beyond_its_budget_is_unknown(monkeypatch):
-    monkeypatch.setattr(probe, "MAX_PIVOTS", 3)
+@pytest.mark.parametrize("budget", [("MAX_PIVOTS", 3), ("MAX_VARIABLES", 340), ("MAX_VARIABLES", 10)])
+def test_an_lp_beyond_its_budget_is_unknown(monkeypatch, budget):
+    monkeypatch.setattr(probe, *budget)
     found = measure(load_family("broad").sample(0, 1), "probe").values
     assert found["lp_bound"] is found["search_mean_above_lp"] is None and found["search_mean"] > 0
