@@ -27,8 +27,11 @@ from .problem import Score as Score
 from .problem import Spans as Spans
 from .problem import Violation as Violation
 from .problem import evaluate as evaluate
+from .problem.reasons import find_reasons as find_reasons
 from .report.page import Report as Report
+from .problem.reasons import find_reasons as find_reasons
 from .report.page import write_report as write_report
+from .report.trace import save_trace as save_trace
 from .selection.evaluation import Evaluation as Evaluation
 from .selection.evaluation import compare_selectors as compare_selectors
 from .selection.forest import Forest as Forest
@@ -40,6 +43,7 @@ from .selection.sunny import Sunny as Sunny
 from .solvers import Result as Result
 from .solvers import solve as solve
 from .solvers.answer import Answer as Answer
+from .solvers.answer import least_violating as least_violating
 from .solvers.answer import solve_or_explain as solve_or_explain
 from .solvers.editor import Moves as Moves
 from .solvers.handover import encode as encode

@@ -94,6 +94,11 @@ def solve_or_explain(
         seconds = max(time_limit - result.wall_seconds, 1)
     prover = solver if solver in SOLVERS and solver != "vns" else DEFAULT
     nearest = least_violating(instance, prover, time_limit=seconds, seed=seed, jobs=jobs)
+    if nearest and nearest.score.feasible:  # the first search merely failed to find a roster
+        checking.infeasible = result.status == "infeasible"
+        checking.offer(nearest.roster)
+        checking.raise_bound(result.bound or 0)
+        return Answer(replace(checking.result(prover), stop=result.stop))
     return Answer(result, reasons, nearest)
 
 

@@ -110,6 +110,14 @@ def test_the_least_violating_roster_is_written_on_request(saved, tmp_path):
     assert read_roster(SHORT, tmp_path / "r.csv")[:, 1].tolist() == [1, 1]
 
 
+def test_a_least_violating_roster_that_breaks_nothing_is_feasible(saved):
+    ward = load_family("paper", {"days": "7"}).sample(0, 0)
+    found, code = nrp(
+        "solve", saved(ward), "--solver", "highs", "--work-limit", 0, "--least-violating", "--json"
+    )
+    assert (code, found["status"], found["feasible"], found["least_violating"]) == (0, "feasible", True, None)
+
+
 @pytest.mark.parametrize(
     "files",
     [

@@ -15,8 +15,8 @@ from tests.tiny import brute_force, tiny_instance
 
 pytestmark = pytest.mark.parametrize("solver", SOLVERS)
 
-# A little work in each solver's own unit: too little to prove `hard_instance`.
-LITTLE = {"cbc": 1, "cbc-textbook": 1, "highs": 1, "cpsat": 100, "maxsat": 300, "vns": 5_000, "colgen": 20}
+# A little work in each solver's own unit: too little to prove `hard_instance`. colgen's first step proves it.
+LITTLE = {"cbc": 1, "cbc-textbook": 1, "highs": 1, "cpsat": 100, "maxsat": 300, "vns": 5_000, "colgen": 0}
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def tiny(seed):
 
 @cache
 def hard_instance():
-    """Small, yet its LP bound is 7: no solver proves it without branching."""
+    """Small, yet the flow LP's bound is only 7."""
     return load_family("broad", {}).sample(7, 14), 8
 
 
