@@ -91,25 +91,33 @@ def whole_study(
     """Generate, run, fit and report in one go. Repeating it does only what is missing."""
     from nrp.report import preloading
 
-    study, ranges, sets = _open(folder, create=True), pairs(overrides, "--set"), split(features)
-    study.specs(solvers, sets, time_limit)  # a wrong name is refused before anything is generated
-    study.generate(n, family, seed, overrides=ranges, progress=True)
-    where = [f"family={study.family(family, ranges).name}", *map("=".join, ranges.items()), *(where or ())]
-    with preloading():
-        measured = study.run(
-            solvers, sets, where=where, time_limit=time_limit, seeds=seeds, jobs=jobs, progress=True
-        )
+    study, sets = _open(folder, create=True), split(features)
+    where = study.conduct(
+        n,
+        family,
+        seed,
+        overrides=pairs(overrides, "--set"),
+        solvers=solvers,
+        features=sets,
+        where=where,
+        time_limit=time_limit,
+        seeds=seeds,
+        jobs=jobs,
+        progress=True,
+        meanwhile=preloading,
+    )
 
     from nrp.cli.fitting import show_report
     from nrp.report.page import conclude
 
     report = conclude(study, where=where, features=sets, time_limit=time_limit, jobs=jobs)
+    status = study.status(where)
     if as_json:
-        print_json(study.status(where).to_dict() | report.to_dict())
+        print_json(status.to_dict() | report.to_dict())
     else:
         show_report(report, False)
-    if measured.failed:
-        err.print(f"{measured.failed} measurements failed: see `nrp status`.")
+    if failed := sum(failure.name in (*split(solvers), *sets) for failure in status.failures):
+        err.print(f"{failed} measurements failed: see `nrp status`.")
         raise typer.Exit(1)
 
 
@@ -247,7 +255,7 @@ def export(
         typer.Option("--format", case_sensitive=False, help="isa is for instance space analysis."),
     ] = "csv",
     measure: Annotated[
-        Literal["runtime", "cost", "gap"], typer.Option(help="What the algo_* columns of isa hold.")
+        Literal["runtime", "cost", "gap"], typer.Option(help="The performance that isa and aslib hold.")
     ] = "runtime",
     time_limit: Annotated[float | None, typer.Option(help="Only the runs at this limit.")] = None,
     where: Where = None,
@@ -266,7 +274,8 @@ def export(
     else:
         from nrp.study.scenario import export_aslib
 
-        files = [export_aslib(study, output, where=where, time_limit=time_limit)]
+        aim: Literal["proof", "cost"] = "proof" if measure == "runtime" else "cost"
+        files = [export_aslib(study, output, aim=aim, where=where, time_limit=time_limit)]
     if as_json:
         print_json({"files": files})
     else:

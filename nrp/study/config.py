@@ -28,12 +28,12 @@ class Declaration(BaseModel):
 
     base: str | None = None
     function: str | Callable[..., Any] | None = None
-    command: list[str] | None = Field(None, min_length=1)
+    command: list[str] | None = Field(default=None, min_length=1)
     files: list[str] = []
-    format: str = Field("json", pattern=r"^\w+$")
-    roster_format: str = Field("csv", pattern=r"^\w+$")
+    format: str = Field(default="json", pattern=r"^\w+$")
+    roster_format: str = Field(default="csv", pattern=r"^\w+$")
     options: dict[str, Any] = {}
-    work_limit: int | None = Field(None, ge=0)
+    work_limit: int | None = Field(default=None, ge=0)
     timed: bool | None = None
 
     @model_validator(mode="after")

@@ -48,7 +48,7 @@ class Watch:
     @property
     def interval(self) -> float:
         """Seconds between checks. Finding a process's children reads all of /proc, so this grows."""
-        return min(1.0, max(0.1, self.wall / 20))
+        return min(1.0, max(0.25, self.wall / 20))
 
     def cpu(self) -> float:
         total = 0.0

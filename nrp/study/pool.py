@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -25,7 +25,7 @@ from nrp.errors import InputError, NrpError
 from nrp.processes import connected, cores, describe_exit
 from nrp.solvers import Result
 from nrp.study.limits import Breach, Limits, Watch
-from nrp.study.tasks import Outcome, Spec, Task
+from nrp.study.tasks import Kind, Outcome, Spec, Task
 
 LOG_BYTES = 64_000
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
@@ -57,13 +57,14 @@ class Worker:
         self._stack = ExitStack()
         self._link: tuple[subprocess.Popen[bytes], Connection] | None = None
 
-    def _start(self) -> "tuple[subprocess.Popen[bytes], Connection]":
+    def start(self) -> "tuple[subprocess.Popen[bytes], Connection]":
         self._log = self._stack.enter_context(tempfile.TemporaryFile("w+b", buffering=0))  # noqa: SIM115
         scratch = tempfile.mkdtemp(prefix="nrp-worker-")
         env = os.environ | {f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD}
         env |= {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(str(Path(p).absolute()) for p in sys.path)}
         link = connected("nrp.study.worker", scratch, env=env, stdout=self._log, stderr=self._log)
-        return self._stack.enter_context(link)
+        self._link = self._stack.enter_context(link)
+        return self._link
 
     def close(self) -> None:
         self._link = None
@@ -80,7 +81,7 @@ class Worker:
         return replace(outcome, machine=platform.node(), processor=processor())
 
     def _try(self, task: Task, limits: Limits) -> Outcome:
-        process, connection = self._link = self._link or self._start()
+        process, connection = self._link or self.start()
         watch = Watch(process.pid, Limits.behind(None))
         try:
             connection.send(task)
@@ -145,17 +146,25 @@ class Pool:
         self.slots = jobs or cores()
         self._limits = wall_limit, memory_limit or default_memory(self.slots)
         self._cancelled = threading.Event()
-        self._workers: dict[int, Worker] = {}
+        self._idle = [Worker(self._cancelled.is_set) for _ in range(self.slots)]
         self._threads = ThreadPoolExecutor(self.slots, "nrp-supervisor")
+
+    def warm_up(self, solvers: Sequence[str], features: Sequence[str]) -> None:
+        """Before the first task: have the workers load built-in code while the caller does other work."""
+        named: dict[Kind, Sequence[str]] = {"solver": solvers, "features": features}
+        for worker in self._idle:
+            _, connection = worker.start()
+            connection.send([(kind, name) for kind, names in named.items() for name in names])
 
     def submit(self, task: Task) -> Future[Outcome]:
         return self._threads.submit(self._measure, task)
 
     def _measure(self, task: Task) -> Outcome:
-        thread = threading.get_ident()
-        if thread not in self._workers:
-            self._workers[thread] = Worker(self._cancelled.is_set)
-        return self._workers[thread].measure(task, *self._limits)
+        worker = self._idle.pop()
+        try:
+            return worker.measure(task, *self._limits)
+        finally:
+            self._idle.append(worker)
 
     def __enter__(self) -> Self:
         return self
@@ -163,5 +172,5 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self._cancelled.set()
         self._threads.shutdown(cancel_futures=True)
-        for worker in self._workers.values():
+        for worker in self._idle:
             worker.close()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import product
 from os import PathLike
@@ -174,7 +174,7 @@ class Study(Results):
         """Measure what is missing: each solver with seeds 0 to `seeds` - 1, and each feature set.
 
         `time_limit` is in CPU seconds. `shard` is (I, N), counted from 1. `cluster` is the address of a
-        Dask scheduler, or a client. The hard limits on one task are in seconds and MB.
+        Dask scheduler, a client, or an open `Pool`. The hard limits on one task are in seconds and MB.
         """
         if not 1 <= seeds <= MAX_SEEDS:
             raise InputError(f"seeds must be from 1 to {MAX_SEEDS}, not {seeds}")
@@ -196,12 +196,51 @@ class Study(Results):
         executor: AbstractContextManager[Executor]
         if cluster is None:
             executor = Pool(jobs, wall_limit, memory_limit)
+        elif isinstance(cluster, Pool):
+            executor = nullcontext(cluster)
         else:
             from nrp.study.cluster import Cluster
 
             executor = Cluster(cluster, wall_limit, memory_limit)
         with executor as workers:
             return runner.measure(self.store, self.catalog, missing, seeds, workers, progress)
+
+    def conduct(
+        self,
+        n: int = 500,
+        family: File | Function = "paper",
+        seed: int = 0,
+        *,
+        overrides: Tags | None = None,
+        solvers: Choice = SOLVERS,
+        features: Choice = ("nrp", "sat"),
+        where: Where = None,
+        time_limit: float | None = None,
+        seeds: int = 1,
+        jobs: int | None = None,
+        progress: bool = False,
+        meanwhile: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> list[str]:
+        """`generate`, then `run` on that family inside `meanwhile`. Returns the conditions that choose it."""
+        solvers, features = self._names("solver", solvers), self._names("features", features)
+        with Pool(jobs) as pool:
+            if not self.solvers():  # there will be work, and all cores but one would idle until then
+                pool.warm_up(solvers, features)
+            self.specs(solvers, features, time_limit)  # a wrong name is refused before anything is generated
+            self.generate(n, family, seed, overrides=overrides, progress=progress)
+            made = {"family": self.family(family, overrides).name, **(overrides or {})}
+            where = conditions(made) + conditions(where)
+            with meanwhile():
+                self.run(
+                    solvers,
+                    features,
+                    where=where,
+                    time_limit=time_limit,
+                    seeds=seeds,
+                    progress=progress,
+                    cluster=pool,
+                )
+        return where
 
     def status(self, where: Where = None) -> Status:
         """What is done, missing, censored and failed, of all that the study has been asked to measure."""

@@ -13,7 +13,7 @@ from nrp.solvers import Result
 
 Kind: TypeAlias = Literal["solver", "features", "family"]
 Failure: TypeAlias = Literal[
-    "crash", "hang", "memory", "wrong_cost", "wrong_bound", "infeasible_roster", "bad_output"
+    "crash", "hang", "memory", "wrong_cost", "wrong_bound", "infeasible_roster", "bad_output", "refused"
 ]
 
 

@@ -5,9 +5,12 @@ NrpError instead if the fault would recur in every task, such as a missing libra
 """
 
 import errno
+import gc
 import sys
 import traceback
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
+from types import ModuleType
 
 from nrp import features, formats, solvers
 from nrp.errors import InputError, NrpError
@@ -15,22 +18,31 @@ from nrp.problem import Instance
 from nrp.processes import to_parent
 from nrp.solvers.job import cpu_time
 from nrp.study import own
-from nrp.study.tasks import Outcome, RunFailure, Spec, Task
+from nrp.study.tasks import Kind, Outcome, RunFailure, Spec, Task
 
 _parse = lru_cache(maxsize=1)(formats.loads)  # the tasks of one instance come one after another
 _ready: set[str] = set()
+
+
+@cache
+def _warmed(kind: Kind, name: str) -> ModuleType:
+    module = (solvers.load if kind == "solver" else features.load)(name)
+    module.warm_up()
+    return module
 
 
 def _prepare(spec: Spec) -> None:
     """Imports and compilation, which no clock should count."""
     if spec.code:
         own.prepare(spec)
-    elif spec.key not in _ready:
-        module = (solvers.load if spec.kind == "solver" else features.load)(spec.base)
+    if spec.key in _ready:
+        return
+    if not spec.code:
+        module = _warmed(spec.kind, spec.base)
         if str(module.VERSION) != spec.revision:
             raise NrpError(f"a worker has another version of {spec.base}: install the same nrp everywhere")
-        module.warm_up()
-        _ready.add(spec.key)
+    _ready.add(spec.key)
+    gc.freeze()  # or a sweep of all that was imported would be charged to whichever run it fell in
 
 
 def _measure(instance: Instance, spec: Spec, seed: int) -> Outcome:
@@ -52,17 +64,22 @@ def _attempt(instance: Instance, task: Task) -> Outcome | NrpError:
     except (Exception, SystemExit) as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             return NrpError(f"{task.spec.name} could not write a temporary file: {error.strerror}")
-        if isinstance(error, NrpError):
-            print(error, file=sys.stderr)
-        else:
-            traceback.print_exc()
+        if isinstance(error, InputError) and not (task.spec.code and task.spec.code.function):
+            print(error.cause, file=sys.stderr)  # too large, or a rule that the program's format lacks
+            return Outcome(failure="refused")
+        traceback.print_exc()
         return Outcome(failure="memory" if isinstance(error, MemoryError) else "crash")
 
 
 def serve() -> None:
     parent = to_parent()
     while True:
-        task: Task = parent.recv()
+        task: Task | list[tuple[Kind, str]] = parent.recv()
+        if isinstance(task, list):  # what to load while there is no task yet
+            for kind, name in task:
+                with suppress(Exception):  # the first task will tell
+                    _warmed(kind, name)
+            continue
         try:
             _prepare(task.spec)
             instance = _parse(task.instance)

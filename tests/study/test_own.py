@@ -84,6 +84,11 @@ def test_a_bad_function_is_recorded(attempt, how, failure, cause):
     assert outcome.log.startswith("a line for the log") and cause in outcome.log.splitlines()[-1]
 
 
+def test_a_format_that_cannot_hold_the_instance_is_no_crash(attempt):
+    outcome = attempt(command=program("prints"), format="txt")
+    assert outcome.failure == "refused" and "cover" in outcome.log
+
+
 def test_failures_stop_nothing_and_can_be_retried(tmp_path):
     small_study(tmp_path)
     (tmp_path / "study.toml").write_text('[solvers.flaky]\nfunction = "flaky.py:solve"')

@@ -189,3 +189,26 @@ def test_a_newer_or_damaged_store_is_refused(measured):
         Study(measured.folder)
     with pytest.raises(InputError, match="there is no study here"):
         Study(measured.folder / "absent")
+
+
+def test_a_study_of_format_1_still_opens(tmp_path):
+    """Made by version 0.1.0. Never make it again: it stands for the studies that users keep."""
+    study = Study(shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "old"))
+    assert list(study.instances({"family": "paper", "seed": 0}).index) == ["paper-0-0000", "paper-0-0001"]
+    assert list(study.best_known()["optimum"]) == [29, 45]
+    assert list(study.features("nrp")["max_assignments"]) == [8, 4]
+    runs = study.runs(details=True)
+    assert list(runs["solver"].sort_values()) == ["cbc", "cbc", "vns", "vns"]
+    assert [evaluate(study.instance(r.instance), r.roster).cost for r in runs.itertuples()] == list(
+        runs["cost"]
+    )
+
+
+def test_the_whole_study_can_be_repeated(tmp_path):
+    args = "study", "-n", 3, "--features", "nrp", "--jobs", 1, "--study", tmp_path
+    first = command(*args)
+    assert (first["instances"], first["runs_done"], first["runs_missing"]) == (3, 6, 0)
+    assert (tmp_path / "report.html").is_file()
+    runs = Study(tmp_path).runs()
+    assert command(*args)["instances"] == 3
+    assert Study(tmp_path).runs().equals(runs)
