@@ -236,7 +236,7 @@ def evolve(
         bar = bars.add_task("candidates", total=candidates)
         deadline = began + SEARCH_SHARE * seconds
         survey = search.begin(int(min(SURVEY, max(5, most / 2))), deadline)
-        threshold = float(np.quantile(search.scores, 0.9, method="lower"))
+        threshold = judge.threshold(survey)
         with suppress(KeyboardInterrupt):
             while (
                 time.monotonic() < deadline and (left := most - len(search.scores) - len(judge.failures)) > 0

@@ -132,5 +132,13 @@ class Judge:
             return -math.log(UNFINISHED)
         return min(map(excess, self._hard)) - max([0.0, *map(excess, self._easy)])
 
+    def _unfinished(self, runs: Runs) -> bool:
+        return all(self.effort(runs, name) >= UNFINISHED for name in self._hard)
+
     def unbeatable(self, runs: Runs) -> bool:
-        return not self._easy and all(self.effort(runs, name) >= UNFINISHED for name in self._hard)
+        return not self._easy and self._unfinished(runs)
+
+    def threshold(self, sample: Sequence[Runs]) -> float:
+        """The score above nine in ten of a random sample. The unfinished, which none can beat, stay out."""
+        scores = sorted(self.score(runs) for runs in sample if not self._unfinished(runs))
+        return scores[9 * (len(scores) - 1) // 10]

@@ -36,7 +36,7 @@ def folder(tmp_path):
 
 
 def test_winners_beat_random_sampling_repeat_and_join_the_study_tagged(folder):
-    args = ["--study", str(folder), "--solver", "fussy", "--candidates", "80", "-n", "3", "--json"]
+    args = ["--study", str(folder), "--solver", "fussy", "--candidates", "112", "-n", "8", "--json"]
     printed = json.loads(
         CliRunner().invoke(app, ["evolve", *args, "--jobs", "1"], catch_exceptions=False).stdout
     )
@@ -44,12 +44,12 @@ def test_winners_beat_random_sampling_repeat_and_join_the_study_tagged(folder):
     study = Study(folder)
     sizes = [len(study.instance(name).preferences) for name in names]
     assert [row["effort"] for row in printed["winners"]] == [size**2 for size in sizes]
-    at_random = sorted(len(load_family("broad").sample(0, i).preferences) for i in range(80))
-    assert sum(sizes) > sum(at_random[-3:])
+    at_random = sorted(len(load_family("broad").sample(0, i).preferences) for i in range(112))
+    assert sum(sizes) > sum(at_random[-8:])
     assert set(study.tags().origin) == {"evolved"} and study.instances(exclude_evolved(None)).empty
     assert study.instances().group[names].tolist() == [row["lineage"] for row in printed["winners"]]
-    assert evolve(study, "fussy", candidates=80, n=3, jobs=2).winners["instance"].tolist() == names
-    assert len(study.instances()) == 3
+    assert evolve(study, "fussy", candidates=112, n=8, jobs=2).winners["instance"].tolist() == names
+    assert len(study.instances()) == 8
 
 
 def test_permuting_nurses_keeps_every_cost():
@@ -80,10 +80,20 @@ class Scripted:
         return future
 
 
-def scores(hard, easy=(), **table):
+def survey(hard, easy=(), **table):
     specs = [[Spec("solver", name, "1", base=name) for name in names] for names in (hard, easy, ["cbc"])]
     judge = Judge(Scripted(**table), *specs[:2], *specs[2])
-    return [judge.score(runs) for runs in judge.survey([Trial(tiny_instance(i), 0) for i in range(5)], inf)]
+    return judge, judge.survey([Trial(tiny_instance(i), 0) for i in range(5)], inf)
+
+
+def scores(hard, easy=(), **table):
+    judge, sample = survey(hard, easy, **table)
+    return list(map(judge.score, sample))
+
+
+def test_an_unfinished_run_can_win_however_many_there_are():
+    judge, sample = survey(["cbc"], cbc=[(1, 0), (1, 3), (1, 7), None, None])
+    assert [judge.score(runs) > judge.threshold(sample) for runs in sample] == [False] * 2 + [True] * 3
 
 
 def test_scores_for_one_solver_the_best_of_two_and_one_against_another():
