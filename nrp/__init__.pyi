@@ -29,7 +29,6 @@ from .problem import Violation as Violation
 from .problem import evaluate as evaluate
 from .problem.reasons import find_reasons as find_reasons
 from .report.page import Report as Report
-from .problem.reasons import find_reasons as find_reasons
 from .report.page import write_report as write_report
 from .report.trace import save_trace as save_trace
 from .selection.evaluation import Evaluation as Evaluation

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -191,11 +191,12 @@ def _show(instance: "Instance", answer: "Answer") -> None:
 
     result, nearest = answer.result, answer.least_violating
     if nearest:
-        show_roster(out, instance, nearest.roster, nearest.score)
+        broken = tuple(violation for violation in nearest.score.violations if violation.hard)
+        show_roster(out, instance, nearest.roster, replace(nearest.score, violations=broken))
         sure = (
             "No roster breaks the hard rules less." if nearest.proved else "One may exist that breaks less."
         )
-        out.print(f"\nThis is the least-violating roster found. {sure}")
+        out.print(f"\nThe least-violating roster found, ignoring soft rules. {sure}")
     elif result.roster is not None:
         show_roster(out, instance, result.roster)
         out.print()

@@ -15,10 +15,9 @@ def variable_names(model: LinearModel) -> list[str]:
     """Assignment variables by their meaning, and the others as `v` and their number."""
     names = [f"v{number}" for number in range(len(model.cost))]
     names[ONE] = "one"
-    cells = np.nonzero(model.assignment >= 0)
-    for number, nurse, day, duty in zip(
-        *(a.tolist() for a in (model.assignment[cells], *cells)), strict=True
-    ):
+    present = model.assignment >= 0
+    cells = np.argwhere(present).tolist()
+    for number, (nurse, day, duty) in zip(model.assignment[present].tolist(), cells, strict=True):
         names[number] = f"x_{nurse}_{day}_{duty}"
     return names
 

@@ -17,9 +17,9 @@ MAX_NAMED = 10  # nurses: narrowing a conflict down to its rules builds several 
 
 
 class _Conflict(NamedTuple):
-    """No schedule at all, or none that brings `count` nearer to its limits than `nearest`."""
+    """No schedule at all, or none that brings a count `rule` nearer to its limits than `nearest`."""
 
-    count: Count | None = None
+    rule: Count | None = None
     nearest: int = 0
 
 

@@ -70,7 +70,7 @@ def _day(instance: Instance, day: int, demands: list[_Demand], allowed: NDArray[
     needs = [demand for demand in _disjoint(demands) if demand.least]
     staff = np.array([able(demand.duties) for demand in needs], dtype=bool).reshape(len(needs), len(allowed))
     for pool in (*sorted(np.unique(staff, axis=0), key=np.count_nonzero), staff.any(axis=0)):
-        group = [demand for demand, inside in zip(needs, (staff <= pool).all(axis=1), strict=True) if inside]
+        group = [needs[i] for i in np.flatnonzero((staff <= pool).all(axis=1))]
         if (need := sum(demand.least for demand in group)) > pool.sum():
             duties = frozenset(duty for demand in group for duty in demand.duties)
             where, verb = f" on {instance.name_duties(duties)}", "work these"

@@ -16,7 +16,7 @@ def draw_trace(figure: "Figure", result: Result) -> None:
 
     axes = figure.subplots()
     end = max([result.wall_seconds, *(point.seconds for point in result.trace)])
-    shown = []
+    shown: list[int] = []
     for field, colour in (("cost", "#0072B2"), ("bound", "#D55E00")):
         first = {getattr(point, field): point.seconds for point in reversed(result.trace)}
         points = sorted((seconds, value) for value, seconds in first.items() if value is not None)

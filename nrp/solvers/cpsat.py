@@ -48,9 +48,11 @@ def run(job: Job, formulation: str = "flow") -> None:
         settings.max_deterministic_time = job.work_limit / WORK_UNITS
     solver.best_bound_callback = job.raise_bound
 
+    to_roster = model.roster
+
     class Listener(cp_model.CpSolverSolutionCallback):
         def on_solution_callback(self) -> None:
-            job.offer(model.roster(list(self.response_proto.solution)))
+            job.offer(to_roster(list(self.response_proto.solution)))
 
     status = supervise(job, lambda: solver.solve(program, Listener()), solver.stop_search)
     job.work = round(solver.deterministic_time * WORK_UNITS)

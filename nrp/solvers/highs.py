@@ -38,7 +38,8 @@ def to_highs(model: LinearModel) -> highspy.HighsLp:
     )
     matrix = lp.a_matrix_
     matrix.format_ = highspy.MatrixFormat.kRowwise
-    matrix.start_, matrix.index_, matrix.value_ = model.starts, model.columns, model.values
+    matrix.start_, matrix.index_ = model.starts, model.columns
+    matrix.value_ = np.array(model.values, dtype=float)
     kinds = highspy.HighsVarType.kContinuous, highspy.HighsVarType.kInteger
     lp.integrality_ = [kinds[whole] for whole in model.integer]
     return lp
