@@ -28,6 +28,7 @@ from .problem import Spans as Spans
 from .problem import Violation as Violation
 from .problem import evaluate as evaluate
 from .problem.reasons import find_reasons as find_reasons
+from .report.comparison import save_comparison as save_comparison
 from .report.page import Report as Report
 from .report.page import write_report as write_report
 from .report.trace import save_trace as save_trace
@@ -46,11 +47,15 @@ from .solvers.answer import least_violating as least_violating
 from .solvers.answer import solve_or_explain as solve_or_explain
 from .solvers.editor import Moves as Moves
 from .solvers.handover import encode as encode
+from .study.benchmark import export_benchmark as export_benchmark
+from .study.compare import Comparison as Comparison
+from .study.compare import compare as compare
 from .study.evolve import evolve as evolve
 from .study.export import export_csv as export_csv
 from .study.export import export_instance_space as export_instance_space
 from .study.fit import fit as fit
 from .study.fitted import Fit as Fit
+from .study.pick import pick as pick
 from .study.portfolio import Portfolio as Portfolio
 from .study.portfolio import solve_portfolio as solve_portfolio
 from .study.predict import Prediction as Prediction
@@ -58,3 +63,4 @@ from .study.predict import predict as predict
 from .study.scenario import export_aslib as export_aslib
 from .study.scenario import study_scenario as study_scenario
 from .study.study import Study as Study
+from .study.verify import verify as verify

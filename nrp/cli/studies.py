@@ -251,7 +251,7 @@ def merge(
 def export(
     output: Annotated[Path, typer.Option("-o", "--output", help="A folder, or a .csv file for one table.")],
     kind: Annotated[
-        Literal["csv", "isa", "aslib"],
+        Literal["csv", "isa", "aslib", "benchmark"],
         typer.Option("--format", case_sensitive=False, help="isa is for instance space analysis."),
     ] = "csv",
     measure: Annotated[
@@ -260,13 +260,33 @@ def export(
     time_limit: Annotated[float | None, typer.Option(help="Only the runs at this limit.")] = None,
     where: Where = None,
     force: Annotated[bool, typer.Option("--force", help="Replace tables that exist.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="benchmark: not only the picked instances.")
+    ] = False,
+    test_share: Annotated[float, typer.Option(help="benchmark: the share to hold out for testing.")] = 0.3,
+    seed: Seed = 0,
     folder: StudyDir = DEFAULT_STUDY,
     as_json: Json = False,
 ) -> None:
-    """Write the study's tables for other tools."""
+    """Write the study's tables for other tools, or the picked instances as a benchmark set."""
     from nrp.study.export import export_csv, export_instance_space
 
     study = _open(folder)
+    if kind == "benchmark":
+        from nrp.study.benchmark import export_benchmark
+
+        made = export_benchmark(
+            study, output, where=where, everything=everything, test_share=test_share, seed=seed
+        )
+        if as_json:
+            print_json(made.to_dict())
+        else:
+            line = (
+                "Wrote {instances} instances to {files[0]}: {test} to test on, {with_roster} with a roster, "
+                "{optimal} proved optimal, {as_text} also as Curtois & Qu text.\nDigest: {digest}"
+            )
+            out.print(line.format(**made.to_dict()), soft_wrap=True)
+        return
     if kind == "csv":
         files = export_csv(study, output, where=where, time_limit=time_limit, force=force)
     elif kind == "isa":

@@ -1,0 +1,192 @@
+"""nrp compare, pick and verify."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, StudyDir, Where, out, print_json
+from nrp.errors import InputError
+
+if TYPE_CHECKING:
+    from nrp.report.parts import Table
+
+app = typer.Typer()
+
+TimeLimit = Annotated[
+    float | None, typer.Option(help="CPU seconds a run.", show_default="the solvers' limit so far, or 10")
+]
+
+
+def _say(*lines: str) -> None:
+    out.print(*lines, sep="\n", soft_wrap=True)
+
+
+def _show(table: "Table") -> None:
+    from nrp.report.parts import as_text
+
+    out.print(table.caption, as_text(table), "")
+
+
+@app.command()
+def compare(
+    solvers: Annotated[
+        list[str],
+        typer.Argument(help="Built-in or declared solvers; one twice, for other seeds.", metavar="A B..."),
+    ],
+    measure: Annotated[
+        Literal["cost", "runtime"], typer.Option(help="The cost at the limit, or the time to a proof.")
+    ] = "cost",
+    time_limit: TimeLimit = None,
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=1, help="Runs an instance.", metavar="K", show_default="the most that all have"),
+    ] = None,
+    level: Annotated[float, typer.Option(help="The chance of any false difference.")] = 0.05,
+    instances: Annotated[
+        bool, typer.Option("--instances", help="Print every instance, however many.")
+    ] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "-o", "--output", help="A folder for CSV, LaTeX and pictures.", show_default="in the study"
+        ),
+    ] = None,
+    figures: Annotated[bool, typer.Option(help="Draw the anytime curves and performance profile.")] = True,
+    force: Annotated[bool, typer.Option("--force", help="Write into a folder that has files.")] = False,
+    where: Where = None,
+    jobs: Jobs = None,
+    study: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Run what is missing, then compare solvers at equal budgets, with tests and the cost by rule."""
+    from nrp.report import comparison
+    from nrp.study.compare import compare
+
+    if output and output.exists() and any(output.iterdir()) and not force:
+        raise InputError("this folder has files; give --force to replace those of the same names", output)
+    result = compare(
+        study,
+        solvers,
+        measure=measure,
+        time_limit=time_limit,
+        seeds=seeds,
+        level=level,
+        where=where,
+        jobs=jobs,
+        progress=True,
+    )
+    folder = output or comparison.usual_folder(result, study)
+    files = comparison.save_comparison(result, folder, figures)
+    if as_json:
+        print_json(result.to_dict() | {"verdicts": comparison.verdicts(result), "files": files})
+        return
+    for table in comparison.tables(result):
+        if instances or not table.folded:
+            _show(table)
+    _say(*comparison.verdicts(result), *result.notes, f"All tables, as CSV and LaTeX, are in {folder}")
+
+
+@app.command()
+def pick(
+    n: Annotated[int, typer.Option("-n", min=1, help="How many instances.")] = 60,
+    solvers: Annotated[
+        str | None,
+        typer.Option(
+            "--solvers",
+            "--solver",
+            help="Hard for the best of these.",
+            metavar="A,B",
+            show_default="the study's exact solver, or cbc",
+        ),
+    ] = None,
+    measure: Annotated[
+        Literal["runtime", "work", "gap"] | None,
+        typer.Option(help="What hardness is.", show_default="runtime; gap for heuristics"),
+    ] = None,
+    band: Annotated[
+        str | None,
+        typer.Option(
+            help="Quantiles of hardness, such as 0.5..0.9.",
+            metavar="LOW..HIGH",
+            show_default="the hardest quarter, or 2n",
+        ),
+    ] = None,
+    at_least: Annotated[float | None, typer.Option("--min", help="The least hardness, in its unit.")] = None,
+    at_most: Annotated[float | None, typer.Option("--max", help="The greatest hardness.")] = None,
+    features: Annotated[
+        str, typer.Option(help="The space to spread out in.", metavar="SET,SET")
+    ] = "structure",
+    time_limit: TimeLimit = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Runs an instance, at least.", metavar="K")] = 1,
+    where: Where = None,
+    jobs: Jobs = None,
+    study: StudyDir = DEFAULT_STUDY,
+    as_json: Json = False,
+) -> None:
+    """Choose hard instances that are unlike one another, for `export --format benchmark`."""
+    from nrp.report.parts import Table
+    from nrp.study.benchmark import UNITS
+    from nrp.study.pick import pick
+
+    ends = re.fullmatch(r"\s*(\d*\.?\d+)\s*(?:\.\.|-|,)\s*(\d*\.?\d+)\s*", band or "")
+    if band is not None and not ends:
+        raise InputError(f"--band takes two shares, such as 0.75..1, not {band!r}")
+    result = pick(
+        study,
+        n,
+        solvers,
+        measure=measure,
+        band=(float(ends[1]), float(ends[2])) if ends else None,
+        at_least=at_least,
+        at_most=at_most,
+        features=features,
+        time_limit=time_limit,
+        seeds=seeds,
+        where=where,
+        jobs=jobs,
+        progress=True,
+    )
+    if as_json:
+        print_json(result.to_dict())
+        return
+    choice = result.choice
+    caption = f"Hardness is the {UNITS[choice.measure]} for {', '.join(choice.solvers)}; inf is unfinished."
+    _show(Table("picked", caption, result.hardness.rename("hardness").reset_index()))
+    sets = result.sets.rename(columns=lambda name: name.replace("_", " ")).reset_index(names=f"the {n}")
+    _show(Table("sets", f"Distances are in standard deviations of {', '.join(choice.features)}.", sets))
+    _say(f"Picked {n} of the {choice.in_band} instances in the band, from {choice.candidates} in all.")
+    if left_out := [f"{count} {why}" for why, count in result.left_out.items() if count]:
+        _say(f"Left out: {', '.join(left_out)}.")
+    _say("`nrp export --format benchmark -o DIR` writes them.")
+
+
+@app.command()
+def verify(
+    folder: Annotated[
+        Path, typer.Argument(help="A set that `export --format benchmark` wrote.", metavar="DIR")
+    ],
+    solve: Annotated[
+        float | None, typer.Option(help="Also try to prove each bound again, for so long.", metavar="SECONDS")
+    ] = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Check a benchmark set: checksums, instances, rosters, costs and bounds. Exits with 1 on a fault."""
+    from nrp.study.verify import verify
+
+    found = verify(folder, solve=solve, jobs=jobs)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        verdict = "The set is sound" if found.ok else f"The set has {len(found.problems)} faults"
+        proofs = f"{found.bounds_proved} were proved again" if solve else "--solve tries to prove them again"
+        lines = [
+            f"{verdict}: {found.files} files, {found.instances} instances and {found.rosters} rosters.",
+            f"It claims {found.bounds} bounds; {proofs}.",
+            f"Digest: {found.digest}",
+        ]
+        _say(*found.problems, *found.notes, *lines)
+    if not found.ok:
+        raise typer.Exit(1)
