@@ -20,11 +20,12 @@ from nrp.solvers.highs import to_highs
 from nrp.solvers.search.local import LocalSearch, warm_up_instance
 from nrp.solvers.search.tables import compile_tables
 
-VERSION = 3_000 + vns.VERSION  # a change to the search changes the probes
+VERSION = 4_000 + vns.VERSION  # a change to the search changes the probes
 
 SEED = 2**31  # `solve` refuses seeds from here on, so no measured run can repeat a probe
-SEARCHES = 8
+SEARCHES = 16  # a quarter as many on a large instance, where building a roster takes long
 MOVES = vns.STUDY_MOVES
+LONG_MOVES = 20 * MOVES  # for the best of them: it stands in for the optimum where the LP is not tight
 DIVE = 24  # steps
 MAX_VARIABLES = 8_000  # a larger LP takes seconds, and is no short probe
 MAX_PIVOTS = 20_000
@@ -62,6 +63,8 @@ def extract(instance: Instance) -> Values:
     values["lp_rounding"] = None if flow is None or bound is None else round(bound - flow.bound, 6)
     for name, high, low in (
         ("lp_above_textbook", bound, weak),
+        ("search_mean_above_long", values["search_mean"], values["search_long"]),
+        ("search_long_above_lp", values["search_long"], bound),
         ("search_best_above_lp", values["search_best"], bound),
         ("search_mean_above_lp", values["search_mean"], bound),
         ("search_early_above_lp", values["search_early"], bound),
@@ -73,8 +76,12 @@ def extract(instance: Instance) -> Values:
     return values
 
 
+def _large(instance: Instance) -> bool:
+    return len(instance.nurses) * instance.days * len(instance.duties) > MAX_VARIABLES
+
+
 def _relax(instance: Instance, encode: Callable[[Instance], LinearModel]) -> _Relaxation | None:
-    if len(instance.nurses) * instance.days * len(instance.duties) > MAX_VARIABLES:
+    if _large(instance):
         return None
     try:
         model = encode(instance)
@@ -144,27 +151,34 @@ def _describe(relaxation: _Relaxation | None) -> Values:
     }
 
 
+def _advance(search: LocalSearch, moves: int) -> float:
+    while search.moves < moves and search.best_cost > 0:
+        search.step(moves)
+    return search.best_cost
+
+
 def _search(instance: Instance) -> Values:
-    names = "best", "mean", "deviation", "best_share", "early", "late_gain", "distance"
+    names = "best", "mean", "deviation", "best_share", "early", "late_gain", "distance", "long"
     values: Values = dict.fromkeys(f"search_{name}" for name in (*names, "feasible_share"))
     try:
         tables = compile_tables(instance)
     except TooLargeError:
         return values
     costs, working = [], []
-    for stream in range(SEARCHES):
+    searches, leader = SEARCHES // 4 if _large(instance) else SEARCHES, None
+    for stream in range(searches):
         search = LocalSearch(Job(instance, seed=SEED), tables, stream)
         if not search.construct():
             break
-        stages = []
-        for moves in (MOVES // 3, MOVES):
-            while search.moves < moves and search.best_cost > 0:
-                search.step(moves)
-            stages.append(search.best_cost)
+        stages = [_advance(search, moves) for moves in (MOVES // 3, MOVES)]
+        if leader is None or search.best_cost < leader.best_cost:
+            leader = search
         if search.best_cost < tables.big:
             costs.append(stages)
             working.append(search.best != FREE)
-    values["search_feasible_share"] = len(costs) / SEARCHES
+    values["search_feasible_share"] = len(costs) / searches
+    if leader is not None and _advance(leader, LONG_MOVES) < tables.big:
+        values["search_long"] = leader.best_cost
     if costs:
         early, final = np.array(costs).T
         values["search_best"], values["search_mean"] = final.min(), final.mean()

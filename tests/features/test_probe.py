@@ -17,7 +17,7 @@ def test_bounds_and_searches_enclose_the_optimum():
             assert found["search_best"] is None and found["search_feasible_share"] == 0
         else:
             assert max(found["lp_bound"], found["textbook_lp_bound"]) <= optimum
-            assert optimum <= found["search_best"] <= found["search_mean"]
+            assert optimum <= found["search_long"] <= found["search_best"] <= found["search_mean"]
     assert 0 < infeasible < 20
 
 
