@@ -66,15 +66,14 @@ def run_cbc(job: Job, model: LinearModel, settings: Sequence[str] = ()) -> None:
 class _Call:
     """One cbc process, kept to the job's clock.
 
-    At the limit it gets SIGINT. Its own limit comes later, as a second line: that one also stops the last
-    LP, whereupon cbc may drop its best solution and report "proven infeasible". The third is to kill it.
+    At the limit it gets SIGINT, and soon after it is killed. It is never given a limit of its own: that can
+    strike early and inside an LP, whereupon cbc takes its search for complete and prints a false proof.
     """
 
     def __init__(self, job: Job) -> None:
         self.job = job
         self.verdict = ""  # the first line of the solution file
         self.cut_short = False  # cbc may then take an unfinished LP for an infeasible one
-        self._grace = max(GRACE, 0.07 * (job.time_limit or 0))
 
     def hear(self, line: str) -> None:
         """A line of the log."""
@@ -97,9 +96,6 @@ class _Call:
                 lines = (f"{i} {name} {value}\n" for i, (name, value) in named if model.integer[i])
                 (folder / "start.txt").write_text("".join(lines))
                 args += ["-mipStart", "start.txt"]
-            if job.time_limit is not None:
-                mode = "cpu" if job.clock == "cpu" else "elapsed"
-                args += ["-timeMode", mode, "-seconds", f"{job.remaining + self._grace / 2:.3f}"]
             args += ["-solve", "-solution", "solution.txt"]
             with line_pipe() as (log, out), guarded(args, folder, cwd=folder, stdout=out, stderr=out) as cbc:
                 out.close()
@@ -127,10 +123,9 @@ class _Call:
                     self.cut_short, asked = True, time.monotonic()
                     cbc.send_signal(signal.SIGINT)
                 impatient = job.interrupted and time.monotonic() > asked + PATIENCE
-                if impatient or job.elapsed > limit + self._grace:
+                if impatient or job.elapsed > limit + max(GRACE, 0.07 * limit):
                     return False
         code = cbc.wait()
-        self.cut_short |= job.elapsed >= limit + self._grace / 2
         if code and not self.cut_short:
             raise NrpError(f"cbc ended with {describe_exit(code)} after the line: {last}")
         return not code
@@ -169,7 +164,7 @@ class _Search(_Call):
 
     def conclude(self) -> None:
         job = self.job
-        if self.cut_short or self.verdict.startswith("Stopped on time"):
+        if self.cut_short:
             job.timed_out = not job.interrupted
         elif self.verdict.startswith("Optimal"):
             accept_optimum(job, float(self.verdict.split()[-1]))

@@ -31,6 +31,12 @@ def test_infeasible_after_the_limit_is_no_proof(instead_of_cbc):
     assert (result.status, result.censored) == ("unknown", True)
 
 
+def test_cbc_gets_no_time_limit_of_its_own(instead_of_cbc, tmp_path):
+    instead_of_cbc(f"echo \"$@\" > '{tmp_path}/args'; echo Infeasible > solution.txt")
+    assert solve(INSTANCE, "cbc", time_limit=100).status == "infeasible"
+    assert "-sec" not in (tmp_path / "args").read_text()
+
+
 def test_cbc_is_killed_when_it_will_not_stop_and_its_lost_roster_does_not_count(instead_of_cbc):
     instead_of_cbc("trap '' INT; echo 'Cbc0012I Integer solution of 500 found by magic'; sleep 600")
     result = solve(INSTANCE, "cbc", time_limit=0.3)
@@ -39,7 +45,7 @@ def test_cbc_is_killed_when_it_will_not_stop_and_its_lost_roster_does_not_count(
 
 
 def test_values_without_an_integer_solution_are_no_roster(instead_of_cbc):
-    verdict = "Stopped on time (no integer solution - continuous used) - objective value 3.5"
+    verdict = "Stopped on iterations (no integer solution - continuous used) - objective value 3.5"
     instead_of_cbc(f"printf '{verdict}\\n 1 x 0.5 0\\n' > solution.txt")
     assert solve(INSTANCE, "cbc").status == "unknown"
 
