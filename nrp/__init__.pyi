@@ -31,6 +31,8 @@ from .problem.reasons import find_reasons as find_reasons
 from .report.comparison import save_comparison as save_comparison
 from .report.page import Report as Report
 from .report.page import write_report as write_report
+from .report.roster import save_picture as save_picture
+from .report.roster import show_roster as show_roster
 from .report.trace import save_trace as save_trace
 from .selection.evaluation import Evaluation as Evaluation
 from .selection.evaluation import compare_selectors as compare_selectors

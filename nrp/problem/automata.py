@@ -15,7 +15,8 @@ PeriodDay: TypeAlias = tuple[Duties, bool] | None
 
 
 class Automaton(Protocol):
-    kinds: Sequence[Hashable]
+    @property
+    def kinds(self) -> Sequence[Hashable]: ...
 
     def step(self, kind: Any, state: Any, duty: int) -> tuple[Hashable, float]: ...
 

@@ -86,7 +86,8 @@ def _build(
     watchers = [SpanAutomaton(periods, days) for periods in spans]
 
     sets: set[Duties] = {step for rule in patterns.rules for step in rule.steps}
-    sets.update(kind[0] for part in (*runs, *watchers) for kind in part.kinds if kind)
+    for kinds in (*(run.kinds for run in runs), *(watcher.kinds for watcher in watchers)):
+        sets.update(kind[0] for kind in kinds if kind)
     first: dict[tuple[bool, ...], int] = {}
     alike = [first.setdefault(tuple(d in s for s in sets), d) for d in range(len(instance.duties))]
 

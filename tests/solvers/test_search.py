@@ -15,7 +15,7 @@ from nrp.generators import load_family
 from nrp.problem import evaluate
 from nrp.solvers import Job, solve
 from nrp.solvers.search.local import LocalSearch
-from nrp.solvers.search.mixing import price_all
+from nrp.solvers.search.mixing import price_exactly
 from nrp.solvers.search.pricing import new_pricer
 from nrp.solvers.search.relaxation import Relaxation
 from nrp.solvers.search.tables import compile_tables
@@ -92,7 +92,7 @@ def test_pricing_finds_the_cheapest_of_all_schedules(seed):
     rows, costs, bounds = np.zeros((1, 5), np.int16), np.zeros(1), np.zeros(1)
     for prices in np.random.default_rng(seed).normal(0, 8, (6, 1, 5, 3)):
         cheapest = (own + prices[0, np.arange(5), every].sum(axis=1)).min()
-        price_all(tables, pricer, prices, rows, costs, bounds)
+        price_exactly(tables, pricer, np.arange(1), prices, rows, costs, bounds)
         if cheapest == np.inf:
             assert costs[0] >= tables.big
         else:

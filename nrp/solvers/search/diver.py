@@ -7,7 +7,7 @@ import numpy as np
 from nrp.solvers.job import Job
 from nrp.solvers.search.local import LocalSearch
 from nrp.solvers.search.relaxation import Relaxation
-from nrp.solvers.search.tables import Longs, Rows, Tables
+from nrp.solvers.search.tables import Flags, Longs, Rows, Tables
 from nrp.solvers.search.team import Reporter
 
 VISITS_PER_SECOND = 1e8  # nominal, so that what is attempted does not depend on the machine's load
@@ -31,7 +31,9 @@ class Diver:
         self.root: Relaxation | None = None
         self.bound = -math.inf
         self.priced = self._turns = 0
-        self._allowance = VISITS_PER_SECOND * (job.time_limit or math.inf)
+        self._allowance = VISITS_PER_SECOND * (job.time_limit or 3600)
+        self._full_polish = POLISH * self.nurses**2 * self.days
+        self._gain_rates = [0.0, 0.0]  # of re-solving parts, and of local search
 
     @property
     def effort(self) -> float:
@@ -39,11 +41,24 @@ class Diver:
         return float(self.pricer.paths.work[0]) + 4000 * self.priced + 15 * self.local.moves
 
     def step(self) -> None:
-        if self.root is not None and (self._turns < 2 or self._turns % 4 == 0):
+        if self.root is None:
+            self._step_without_root()
+        elif self._turns < 2 or self._turns % 4 == 0:
             self._dive_from_root(self.root)
         else:
             self._solve_part()
         self._turns += 1
+
+    def _step_without_root(self) -> None:
+        """On the largest instances local search gains faster at first. Mostly follow whichever does now."""
+        local = (self._gain_rates[1] >= self._gain_rates[0]) != (self.rng.random() < 0.15)
+        cost, effort = self.reporter.cost, self.effort
+        if local:
+            self._polish(self._best(), self._full_polish)
+        else:
+            self._solve_part()
+        rate = (cost - self.reporter.cost) / (1 + self.effort - effort)
+        self._gain_rates[local] = (self._gain_rates[local] + rate) / 2
 
     def stopped(self) -> bool:
         return self.job.stop is not None
@@ -53,11 +68,13 @@ class Diver:
         assert rows is not None
         return rows
 
-    def _polish(self, start: Rows | None, moves: float) -> None:
+    def _polish(self, start: Rows | None, moves: float, changed: Flags | None = None) -> None:
         """Offer a roster, and what the local search makes of it in so many moves."""
         local = self.local
         if not local.construct(start):
             return
+        if changed is not None:
+            local.focus(changed)
         until = local.moves + moves
         local.step(local.moves)
         self.reporter.offer(local.best, local.best_cost)
@@ -67,7 +84,7 @@ class Diver:
 
     def begin(self) -> None:
         """Find a first roster by local search, then solve the root relaxation if there is time for it."""
-        self._polish(self.job.start, POLISH * self.nurses**2 * self.days)
+        self._polish(self.job.start, self._full_polish)
         if self.stopped():
             return
         if ROUNDS_TO_A_DIVE * self.nurses * self._pricing_effort(self.days) < self._allowance:
@@ -111,7 +128,7 @@ class Diver:
 
     def _dive_from_root(self, root: Relaxation) -> None:
         rows = self._dive(root.fork(), self.rng.uniform(1.02, 1.08))
-        self._polish(rows, POLISH * self.nurses**2 * self.days)
+        self._polish(rows, self._full_polish)
         self._improve(root, 15)
         self._raise_bound(root, 2000)
 
@@ -143,4 +160,4 @@ class Diver:
             merged = self._best().copy()
             merged[nurses, a : a + length] = rows[nurses, a : a + length]
             self._polish(merged, 0)
-        self._polish(rows, len(nurses) * self.nurses * length * POLISH // 2)
+        self._polish(rows, len(nurses) * self.nurses * length * POLISH // 2, rows != start)

@@ -10,7 +10,7 @@ from nrp.solvers.job import Job
 from nrp.solvers.search import descent
 from nrp.solvers.search.moves import new_state, place
 from nrp.solvers.search.pricing import new_pricer
-from nrp.solvers.search.tables import Rows, Tables
+from nrp.solvers.search.tables import Flags, Rows, Tables
 
 SLICE = 0.02  # seconds
 
@@ -59,6 +59,14 @@ class LocalSearch:
                 return False
             place(t, state, nurse, search.plans[nurse])
         return True
+
+    def focus(self, changed: Flags) -> None:
+        """Look only at each nurse's days from the first to the last that have changed."""
+        days = changed.shape[1]
+        self.search.stale_from[:] = np.maximum(0, changed.argmax(axis=1) - 3)
+        self.search.stale_to[:] = np.minimum(days, days + 3 - changed[:, ::-1].argmax(axis=1)) * changed.any(
+            axis=1
+        )
 
     def step(self, until: float = math.inf) -> None:
         """Search for about one slice of time, but not past `until` moves."""

@@ -250,10 +250,12 @@ def reinforce(m: Mix, nurses: Longs, a: int, b: int, keep: float, pull: float) -
 
 
 @entry
-def price_all(t: Tables, pricer: Pricer, prices: Floats, rows: Rows, costs: Floats, bounds: Floats) -> None:
+def price_exactly(
+    t: Tables, pricer: Pricer, nurses: Longs, prices: Floats, rows: Rows, costs: Floats, bounds: Floats
+) -> None:
     """Each nurse's best schedule under prices by nurse, day and duty, with its own cost and a bound."""
     days, room = rows.shape[1], len(pricer.paths.value)
-    for n in range(len(rows)):
+    for n in nurses:
         for day in range(days):
             for duty in range(prices.shape[2]):
                 pricer.paths.price[day, duty] = t.preference[n, day, duty] + prices[n, day, duty]

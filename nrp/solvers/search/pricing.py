@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.solvers.search.basics import entry, inner, kth_smallest
+from nrp.solvers.search.basics import entry, inlined, inner, kth_smallest
 from nrp.solvers.search.paths import (
     Paths,
     adds,
@@ -26,6 +26,7 @@ from nrp.solvers.search.tables import Flags, Floats, Ints, Longs, Rows, Tables
 
 EPSILON = 1e-7
 MAX_BEAM = 20_000
+BALANCING_PASSES = 16
 
 
 class Labels(NamedTuple):
@@ -35,6 +36,7 @@ class Labels(NamedTuple):
     trial: Rows
     totals: Longs
     slope: Floats  # by count: the subgradient of its multiplier
+    stride: Floats
     tracked: Flags
     chosen: Ints  # the tracked counts, with each one's last day in the window
     last_day: Ints
@@ -67,6 +69,7 @@ def new_pricer(t: Tables) -> Pricer:
         trial=np.zeros(days, dtype=np.int16),
         totals=np.zeros(counts, dtype=np.int64),
         slope=np.zeros(counts),
+        stride=np.zeros(counts),
         tracked=np.zeros(counts, dtype=bool),
         chosen=np.zeros(counts, dtype=np.int32),
         last_day=np.zeros(counts, dtype=np.int32),
@@ -249,6 +252,36 @@ def _subgradient(t: Tables, p: Paths, w: Labels, n: int, main: int) -> float:
     return norm
 
 
+@inlined
+def _move_multiplier(t: Tables, p: Paths, c: int, step: float) -> None:
+    p.multiplier[c] = min(max(p.multiplier[c] + step, t.count_slopes[c, 0]), t.count_slopes[c, 1])
+
+
+@inner
+def _balance(t: Tables, p: Paths, w: Labels, n: int, a: int, b: int, state: int, end: int) -> None:
+    """Bring all multipliers near their best by cheap relaxed paths, each by a step that halves as it turns.
+
+    Without this, a search that cannot carry the main count spends a year's hours and weekends by summer.
+    """
+    first, n_counts, none = t.count_first[n], t.count_first[n + 1] - t.count_first[n], np.int64(-1)
+    for own in range(n_counts):
+        w.stride[own] = t.steep * (b - a) / (4 * max(b - a, p.reach[own]))
+    for _ in range(BALANCING_PASSES):
+        apply_multipliers(t, p, n, a, b, none)
+        width = fill_values(t, p, n, a, b, end, none, inf, none)
+        if p.value[state] == inf:
+            return
+        trace(t, p, n, a, b, state, width, w.trial)
+        for own in range(n_counts):
+            w.totals[own], w.tracked[own] = 0, True
+        walk(t, n, w.trial, a, b, state, w.totals)
+        _subgradient(t, p, w, n, none)
+        for own in range(n_counts):
+            if w.slope[own] != 0:
+                w.stride[own] *= -0.5 if w.slope[own] * w.stride[own] < 0 else 1.0
+                _move_multiplier(t, p, first + own, w.stride[own])
+
+
 @entry
 def best_schedule(
     t: Tables,
@@ -291,6 +324,7 @@ def best_schedule(
         width = fill_values(t, p, n, a, b, end, main, limit, room)
         if width == 0:
             main = np.int64(-1)
+            _balance(t, p, w, n, a, b, state, end)
             continue
         relaxed = constant + p.value[state * width]
         bound = max(bound, relaxed)
@@ -319,9 +353,7 @@ def best_schedule(
         gap = min(min(best, cutoff) - relaxed, t.steep * norm**0.5)
         for own in range(n_counts):
             if w.slope[own] != 0:
-                c = first + own
-                moved = p.multiplier[c] + gap * w.slope[own] / norm
-                p.multiplier[c] = min(max(moved, t.count_slopes[c, 0]), t.count_slopes[c, 1])
+                _move_multiplier(t, p, first + own, gap * w.slope[own] / norm)
         if min(best, cutoff) <= proved + 2 * EPSILON:
             break
     return best, bound

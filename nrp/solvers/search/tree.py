@@ -12,7 +12,7 @@ import numpy as np
 
 from nrp.solvers.job import Job
 from nrp.solvers.search.master import Master, Solution
-from nrp.solvers.search.mixing import Mix, price_all
+from nrp.solvers.search.mixing import Mix, price_exactly
 from nrp.solvers.search.pricing import Pricer
 from nrp.solvers.search.tables import Flags, Floats, Longs, Tables
 from nrp.solvers.search.team import Reporter
@@ -49,6 +49,9 @@ class Tree:
         self.priced = 0
         nurses, slots = np.nonzero((np.arange(root.cost.shape[1]) < root.size[:, None]) & (root.cost < t.big))
         master.add(nurses, root.pool[nurses, slots], root.cost[nurses, slots])
+        # On a long horizon exact pricing is slow enough that limits must be checked between nurses.
+        n_nurses, days = t.layer.shape
+        self._batches = np.array_split(np.arange(n_nurses), min(n_nurses, 1 + n_nurses * days**2 // 20_000))
         self._serial = itertools.count()
         self._open = [Node(bound, next(self._serial), root.dual.copy())]
         self._stuck = math.inf  # the least bound of the nodes that could be neither closed nor split
@@ -119,7 +122,12 @@ class Tree:
                 prices = master.prices(solution.duals)
                 for smoothing in (SMOOTHING, 0.0):
                     duals = smoothing * node.duals + (1 - smoothing) * solution.duals
-                    price_all(t, self.pricer, bars + master.prices(duals), rows, costs, bounds)
+                    smoothed = bars + master.prices(duals)
+                    for batch in self._batches:
+                        if self.job.stop:
+                            yield None
+                            return
+                        price_exactly(t, self.pricer, batch, smoothed, rows, costs, bounds)
                     self.priced += nurses
                     bound = float(bounds.sum()) + master.cover_terms(duals)
                     if bound > best:
