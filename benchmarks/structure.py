@@ -79,7 +79,7 @@ def optimum(args):
             values, milliseconds = table(instances, features)
             score = cross_validate(values, pd.Series(optima, dtype=float).to_numpy(), "linear").r2_cv
             print(
-                f"  {features:10} R² {score:.4f}  {values.shape[1]} features in {milliseconds:.1f} ms",
+                f"  {features:10} R² {score:.5f}  {values.shape[1]} features in {milliseconds:.1f} ms",
                 flush=True,
             )
 
