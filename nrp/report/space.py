@@ -49,7 +49,10 @@ def map_section(fit: Fit, one: TargetFit, runs: pd.DataFrame, overlay: pd.DataFr
             counts = winners.value_counts()
             lines = [both[1].plot(*points[winners == name].T, **DOTS)[0] for name in counts.index]
             both[1].legend(
-                lines, [f"{short(str(name))} ({count})" for name, count in counts.items()], markerscale=2
+                lines,
+                [f"{short(str(name))} ({count})" for name, count in counts.items()],
+                markerscale=2,
+                frameon=True,
             )
             both[1].set_title("best solver")
         for axes in both:
@@ -61,6 +64,10 @@ def map_section(fit: Fit, one: TargetFit, runs: pd.DataFrame, overlay: pd.DataFr
     caption = f"The instances, projected from their {fit.name} features; the axes are fitted to these points."
     if contest:
         caption += " The best solver has the lowest mean cost, and of equals the least time."
+    if len(overlay):
+        caption += (
+            " A cross among the dots can still differ in ways that the plane does not show: see the table."
+        )
     parts: list[Part] = [Plot("map", caption, draw, (8.4 if contest else 5, 3.4))]
     findings = []
     if len(overlay):

@@ -149,7 +149,7 @@ def chances(fit: Fit) -> list[str]:
             )
         if (noise := one.noise) and name != "runtime_plain":
             found.append(
-                f"The instance decides {noise.ceiling_one_run:.0%} of the variance of one run's "
+                f"The instance decides {noise.ceiling_one_run:.1%} of the variance of one run's "
                 f"{one.target.label}, and chance the rest. On the mean of {noise.seeds:.3g} seeds, "
                 f"no model can pass R² {noise.ceiling:.3f}."
             )
@@ -177,7 +177,7 @@ def verdict(fit: Fit, one: TargetFit) -> str:
     clear = one.importance[one.importance["importance"] > 2 * one.importance["error"]]
     leaders = " and ".join(clear["feature"][:2])
     return f"The {fit.name} features predict the {one.target.label} {grade} (held-out R² {one.r2_cv:.3f})" + (
-        f", mostly through {leaders}." if leaders else "."
+        f", led by {leaders}." if leaders else "."
     )
 
 
