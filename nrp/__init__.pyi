@@ -1,6 +1,7 @@
 from .errors import InputError as InputError
 from .errors import NrpError as NrpError
 from .errors import TooLargeError as TooLargeError
+from .features.files import extract_features as extract_features
 from .features.files import measure_sets as measure_sets
 from .formats import check_roster as check_roster
 from .formats import convert as convert

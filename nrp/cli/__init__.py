@@ -1,11 +1,10 @@
 """The `nrp` command. Its modules import nothing heavy until a command runs, so that `--help` is quick."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
+from nrp.cli import comparing, evolving, features, files, fitting, selection, solving, studies
 from nrp.cli.common import fail
 from nrp.errors import InputError, NrpError
 
@@ -15,9 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _name in ("studies", "fitting", "evolving", "comparing", "solving", "files", "features", "selection"):
-    if find_spec(f"nrp.cli.{_name}"):
-        app.add_typer(import_module(f"nrp.cli.{_name}").app)
+for _commands in (studies, fitting, evolving, comparing, solving, files, features, selection):
+    app.add_typer(_commands.app)
 
 
 def main() -> None:

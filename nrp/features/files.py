@@ -37,7 +37,7 @@ def measure_sets(
         raise
 
 
-def features(
+def extract_features(
     source: Instance | str | PathLike[str], sets: str | Iterable[str] | None = None
 ) -> dict[str, float | None]:
     """The features of an instance, an instance's file or a DIMACS file, by name."""

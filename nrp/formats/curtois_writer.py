@@ -26,7 +26,7 @@ from nrp.problem import (
 USUAL_LENGTH = 480  # minutes; written where no rule depends on the shifts' lengths
 _NAME = re.compile(r"(?!#|section_)[^\s,|=]([^,|=]*[^\s,|=])?", re.IGNORECASE)
 _HEADINGS = (
-    "Days, from a Monday",
+    "The horizon starts on a Monday\r\n# Days",  # cpmpy skips exactly two lines here
     "Shift, minutes, shifts that may not follow it",
     "Nurse, caps by shift, max minutes, min minutes, max run, min run, min free run, max weekends",
     "Nurse, days (from 0)",

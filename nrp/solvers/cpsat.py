@@ -16,7 +16,7 @@ def warm_up() -> None:
     try:
         import_module("ortools.sat.python.cp_model")
     except ModuleNotFoundError:
-        raise InputError("cpsat needs OR-Tools: pip install 'nrp-hardness[cpsat]'") from None
+        raise InputError("cpsat needs OR-Tools: pip install ortools") from None
     import_module("nrp.encodings.cp")
 
 

@@ -19,7 +19,7 @@ from nrp.study.tasks import Outcome, Spec, Task
 try:
     import distributed
 except ImportError:
-    raise InputError("--cluster needs Dask: pip install 'nrp-hardness[cluster]'") from None
+    raise InputError("--cluster needs Dask: pip install distributed") from None
 
 IDLE_SECONDS = 3.0
 """A node ends a worker that has had no task for this long, since the driver may have been killed."""
