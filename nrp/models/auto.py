@@ -74,7 +74,7 @@ def _impute(sample: Sample, held_out: Array) -> Array:
     y, censored = sample.y.copy(), sample.censored
     deviation = rmse(y[~censored], held_out[~censored]) if (~censored).any() else 0.0
     y[censored] = expected_above(y[censored], held_out[censored], deviation + 1e-6)
-    return np.minimum(y, sample.y.max() + np.ptp(sample.y))
+    return y.clip(max=sample.y.max() + np.ptp(sample.y))
 
 
 def fit_auto(z: Array, sample: Sample, seed: int) -> Blend:

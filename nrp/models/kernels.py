@@ -104,7 +104,7 @@ def gaussian_process(z: Array, bound: Array, censored: Mask, folds: list[Mask]) 
     rows, p = at_most(len(z), TUNING_ROWS), z.shape[1]
     centre, unit = bound.mean(), bound.std()
     z, bound = np.clip(z, -REACH, REACH), (bound - centre) / unit
-    y, extra = bound + censored, censored * 1.0
+    y, extra = bound + censored, censored.astype(np.float64)
     logs = prior = np.append(np.full(p, -0.5 * np.log(p) - 1), [np.log(2), np.log(0.1)])
 
     def kernel(a: Array, b: Array) -> Array:

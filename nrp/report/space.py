@@ -42,7 +42,7 @@ def map_section(fit: Fit, one: TargetFit, runs: pd.DataFrame, overlay: pd.DataFr
         both = panels(figure, 1 + contest, sharex=True, sharey=True)
         reach = float(np.quantile(np.abs(sample.y), 0.95)) or 1.0
         colours = {"cmap": "coolwarm", "vmin": -reach, "vmax": reach} if signed else {"cmap": "viridis"}
-        dots = both[0].scatter(points[:, 0], points[:, 1], c=sample.y[rows], s=9, linewidths=0, **colours)  # type: ignore[arg-type]
+        dots = both[0].scatter(points[:, 0], points[:, 1], c=sample.y[rows], s=9, linewidths=0, **colours)
         figure.colorbar(dots, label=one.target.unit).ax.locator_params(nbins=4)
         both[0].set(title=short(one.target.label, 48), ylabel="largest remaining spread")
         if contest:
