@@ -180,12 +180,12 @@ def verify(
     if as_json:
         print_json(found.to_dict())
     else:
-        verdict = "The set is sound" if found.ok else f"The set has {len(found.problems)} faults"
+        verdict = "The set is sound" if found.ok else "The set has faults"
         proofs = f"{found.bounds_proved} were proved again" if solve else "--solve tries to prove them again"
         lines = [
             f"{verdict}: {found.files} files, {found.instances} instances and {found.rosters} rosters.",
             f"It claims {found.bounds} bounds; {proofs}.",
-            f"Digest: {found.digest}",
+            *([f"Digest: {found.digest}"] if found.ok else []),
         ]
         _say(*found.problems, *found.notes, *lines)
     if not found.ok:

@@ -28,7 +28,7 @@ from nrp.tables import read_text, split_rows
 class Verification:
     """`bounds` counts the claims that only a solver can prove, and `bounds_proved` those proved again."""
 
-    digest: str
+    digest: str | None = None  # only of a set without faults
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     files: int = 0
@@ -57,13 +57,15 @@ def verify(folder: str | Path, *, solve: float | None = None, jobs: int | None =
         checker.check()
     except InputError as error:
         checker.found.problems.append(str(error))
+    if checker.found.ok:
+        checker.found.digest = checksum(folder / CHECKSUMS)
     return checker.found
 
 
 class _Checker:
     def __init__(self, folder: Path, seconds: float | None, jobs: int | None) -> None:
         self.folder, self.seconds, self.jobs = folder, seconds, jobs
-        self.found = Verification("")
+        self.found = Verification()
         self.listed = {CHECKSUMS}
         self.twins: dict[str, Member] = {}
 
@@ -80,7 +82,6 @@ class _Checker:
 
     def check(self) -> None:
         found = self.found
-        found.digest = checksum(self.path(CHECKSUMS))
         found.problems += self.checksums()
         manifest = read_document(Manifest, self.path(MANIFEST))
         if not manifest.instances:
@@ -111,7 +112,7 @@ class _Checker:
             found.problems.append(f"{INDEX}: it disagrees with {MANIFEST}")
 
     def checksums(self) -> Iterator[str]:
-        for number, line in enumerate(read_text(self.folder / CHECKSUMS).splitlines(), 1):
+        for number, line in enumerate(read_text(self.path(CHECKSUMS)).splitlines(), 1):
             if match := re.fullmatch(r"([0-9a-fA-F]{64}) [ *](?:\./)?(.+)", line):
                 self.listed.add(match[2])
                 self.found.files += 1
