@@ -26,7 +26,10 @@ def _say(*lines: str) -> None:
 def _show(table: "Table") -> None:
     from nrp.report.parts import as_text
 
-    out.print(table.caption, as_text(table), "")
+    # At its full width, however narrow the terminal: a number that is cut off is a wrong number.
+    text = as_text(table)
+    text.width = out.measure(text, options=out.options.update_width(100_000)).maximum
+    out.print(table.caption, text, "", crop=False)
 
 
 @app.command()

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nrp.errors import InputError
 from nrp.report import plots
-from nrp.report.parts import Plot, Section, Table, cell, save_all, slug
+from nrp.report.parts import Plot, Section, Table, save_all, slug
 from nrp.study.last_fit import recall
 from nrp.study.store import Setup
 
@@ -55,7 +55,7 @@ def verdicts(result: "Comparison") -> list[str]:
 
 
 def tables(result: "Comparison", prefix: str = "") -> list[Table]:
-    """The summary, the tests, the rules if they were priced, and last the instances."""
+    """The summary, the tests, the differences, the rules if they were priced, and last the instances."""
     about, value, has = heading(result), _VALUES[result.measure], _HAS[result.measure]
     names = {"at_best": "at best", "primal_gap": "primal gap", "deviation": "sd", "cpu_seconds": "CPU s"}
     summary = Table(
@@ -65,27 +65,30 @@ def tables(result: "Comparison", prefix: str = "") -> list[Table]:
         f"instances where every run has {has}. CPU s is the median.",
         result.summary.drop(columns=["runs", "complete"]).rename(columns=names),
     )
-    pairs = result.pairs
-    intervals = zip(pairs["difference_low"], pairs["difference_high"], strict=True)
+
+    def pairs(columns: dict[str, str]) -> pd.DataFrame:
+        return result.pairs[["a", "b", *columns]].rename(columns={"a": "A", "b": "B", **columns})
+
+    counts = {name: name for name in ("wins", "ties", "losses", "p")}
     tests = Table(
         f"{prefix}tests",
         f"Wilcoxon signed-rank tests of {value}, by instance, seen from A ({about}). The effect r is the "
-        f"rank-biserial correlation, 1 if A always wins. A - B is the mean where all their runs have {has}.",
-        pd.DataFrame(
+        "rank-biserial correlation, 1 if A always wins.",
+        pairs({**counts, "p_holm": "Holm's p", "rank_biserial": "r"}),
+    )
+    differences = Table(
+        f"{prefix}differences",
+        f"Mean difference in {value} with its 95% interval, where all runs of the pair have {has}.",
+        pairs(
             {
-                "A": pairs["a"],
-                "B": pairs["b"],
-                **{name: pairs[name] for name in ("wins", "ties", "losses", "p")},
-                "Holm's p": pairs["p_holm"],
-                "r": pairs["rank_biserial"],
-                "A - B": pairs["difference"],
-                "95% interval": [
-                    None if pd.isna(lo) else f"{cell(lo)} to {cell(hi)}" for lo, hi in intervals
-                ],
+                "complete": "instances",
+                "difference": "A - B",
+                "difference_low": "from",
+                "difference_high": "to",
             }
         ),
     )
-    found = [summary, tests]
+    found = [summary, tests, differences]
     if len(result.rules):
         caption = (
             f"Mean cost by rule above the best known roster's, on the {result.rules_instances} instances "
@@ -150,7 +153,8 @@ def save_comparison(result: "Comparison", folder: str | Path, figures: bool = Tr
 
 
 def usual_folder(result: "Comparison", study: Path) -> Path:
-    return study / "comparisons" / slug(f"{result.measure} {' vs '.join(result.solvers)} {result.budget}")
+    budget = result.budget.removesuffix(" a run") if result.equal_budgets else "unequal"
+    return study / "comparisons" / slug(f"{result.measure} {' vs '.join(result.solvers)} {budget}")
 
 
 def _rivals(study: "Study") -> list[list[Setup]]:

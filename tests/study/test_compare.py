@@ -6,7 +6,10 @@ import pandas as pd
 import pytest
 from scipy.stats import rankdata
 from statsmodels.stats.multitest import multipletests
+from typer.testing import CliRunner
 
+from nrp.cli import app
+from nrp.cli.common import out
 from nrp.errors import InputError
 from nrp.report import comparison
 from nrp.solvers import Point
@@ -102,6 +105,15 @@ def test_a_solver_meets_itself_on_other_seeds(study, tmp_path):
     assert r"vns \#2" in (tmp_path / "summary.tex").read_text()
     with pytest.raises(InputError, match="--force"):
         command("compare", "vns", "vns", "--study", study.folder, "-o", tmp_path)
+
+
+def test_a_narrow_terminal_cuts_no_number_off(study, monkeypatch):
+    monkeypatch.setattr(out, "width", 30)
+    words = ["compare", "vns", "colgen", "--no-figures", "--study", str(study.folder)]
+    printed = CliRunner().invoke(app, words, catch_exceptions=False).stdout
+    for table in comparison.tables(compare(study, "vns,colgen")):
+        for row in table.cells()[1:]:
+            assert " ".join(row).split() in [line.split() for line in printed.splitlines()]
 
 
 def test_what_is_found_after_the_limit_does_not_count():
