@@ -1,6 +1,6 @@
 """An exact solver against recorded values: Curtois & Qu 1 and 2, NSPLib N25, INRC-I sprint01 to sprint10.
 
-python -m benchmarks.ilp_optima [--solver cbc] [--time-limit 60]
+python -m benchmarks.ilp_optima [--solver cbc] [--time-limit 30]
 """
 
 import argparse
@@ -16,7 +16,7 @@ SETS = {"curtois_qu": r"Instance[12]", "nsplib": r"N25/.*", "inrc1": r"sprint\d\
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--solver", default="cbc")
-    parser.add_argument("--time-limit", type=float, default=60, help="CPU seconds for each instance")
+    parser.add_argument("--time-limit", type=float, default=30, help="CPU seconds for each instance")
     args = parser.parse_args()
 
     missed = 0

@@ -9,7 +9,10 @@ VERSION = 1
 
 # The LP is nearly integral, so diving finds the roster sooner than the feasibility pump, and
 # preprocessing costs more than it saves.
-SETTINGS = ["-preprocess", "off", "-feasibilityPump", "off", "-diveOpt", "7"]
+SMALL = "-preprocess off -feasibilityPump off -diveOpt 7"
+# Where one LP takes seconds, heuristics, cuts and strong branching leave no time to search.
+LARGE = "-preprocess off -heuristics off -cuts off -strong 0 -trust 0 -nodeStrategy updepth"
+LARGE_ROWS = 3_000
 
 
 def warm_up() -> None:
@@ -18,4 +21,4 @@ def warm_up() -> None:
 
 def run(job: Job) -> None:
     if model := build(job, encode_flow):
-        run_cbc(job, model, SETTINGS)
+        run_cbc(job, model, (LARGE if len(model.rhs) >= LARGE_ROWS else SMALL).split())
