@@ -95,7 +95,7 @@ def tables(result: "Comparison", prefix: str = "") -> list[Table]:
             "where every run has a roster. Each column adds up to the solver's mean gap."
         )
         found.append(Table(f"{prefix}rules", caption, result.rules.reset_index(allow_duplicates=True)))
-    shown = (
+    shown: dict[str, str] = (
         {"best": "best", "mean": "mean", "deviation": "sd"} if result.seeds > 1 else {"mean": result.measure}
     )
     if (result.instances["rate"] < 1).any():

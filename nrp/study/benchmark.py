@@ -80,29 +80,38 @@ def export_benchmark(
     best = study.best_known(where)
     lineages = [entry.tags.get("lineage", entry.name) for entry in entries]
     tests = held_out(lineages, test_share, seed)
-    members = []
+    members: list[Member] = []
     for entry, lineage in zip(entries, lineages, strict=True):
-        known = {str(k): None if pd.isna(v) else v for k, v in best.loc[entry.name].items()}
+        known: dict[str, Any] = {str(k): None if pd.isna(v) else v for k, v in best.loc[entry.name].items()}
         cost, bound = (None if known[key] is None else int(known[key]) for key in ("cost", "bound"))
         status: Literal["optimal", "feasible", "infeasible", "unknown"]
         if cost is None:
             status = "infeasible" if known["infeasible"] else "unknown"
         else:
             status = "optimal" if cost == bound else "feasible"
-        members.append(
-            Member(
-                *(
-                    entry.name,
-                    "test" if lineage in tests else "train",
-                    entry.nurses,
-                    entry.days,
-                    entry.shifts,
-                ),
-                *(status, cost, bound, hardness.get(entry.name), known["cost_from"], known["bound_from"]),
-                *_write_instance(study, entry, folder, f"{len(members) + 1:0{len(str(len(entries)))}d}"),
-                *(entry.fingerprint, lineage, _command(entry), entry.tags),
-            )
+        number = f"{len(members) + 1:0{len(str(len(entries)))}d}"
+        file, text, rosters = _write_instance(study, entry, folder, number)
+        member = Member(
+            name=entry.name,
+            split="test" if lineage in tests else "train",
+            nurses=entry.nurses,
+            days=entry.days,
+            shifts=entry.shifts,
+            status=status,
+            cost=cost,
+            bound=bound,
+            hardness=hardness.get(entry.name),
+            cost_from=known["cost_from"],
+            bound_from=known["bound_from"],
+            file=file,
+            text=text,
+            rosters=rosters,
+            fingerprint=entry.fingerprint,
+            lineage=lineage,
+            command=_command(entry),
+            tags=entry.tags,
         )
+        members.append(member)
     keys = ("name", "version", "time_limit", "work_limit", "options")
     solvers = [{key: getattr(setup, key) for key in keys} for setup in study.store.setups("solver")]
     manifest = Manifest(folder.resolve().name, f"nrp {version('nrp-hardness')}", choice, solvers, members)

@@ -74,7 +74,7 @@ def test_pulp_itself_reads_our_mps_and_agrees(tmp_path):
 
 def test_cpsat_without_or_tools_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "ortools.sat.python.cp_model", None)
-    with pytest.raises(InputError, match=r"pip install 'nrp-hardness\[cpsat\]'"):
+    with pytest.raises(InputError, match=r"pip install ortools"):
         cpsat.warm_up()
 
 

@@ -38,7 +38,8 @@ def hard_instance():
 
 
 def finish(instance, solver, **settings):
-    return solve(instance, solver, work_limit=20_000 if solver == "vns" else None, **settings)
+    """To a proof, but for the two solvers that may never reach one."""
+    return solve(instance, solver, work_limit=20_000 if solver in ("vns", "maxsat") else None, **settings)
 
 
 def assert_sound(instance, result, optimum):

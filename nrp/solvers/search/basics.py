@@ -1,5 +1,6 @@
 """Small kernels that the searches share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ LANES = 8
 entry = kernel(allocates=False)
 inner = kernel(allocates=False, internal=True)
 inlined = kernel(allocates=False, internal=True, inline=True)
+
+
+# numba compiles a kernel anew for each literal or integer width that it gets. These casts prevent that.
+long: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+flag: Callable[[bool], bool] = np.bool_  # type: ignore[assignment]
 
 
 def _relax_lanes(context: Any, values: Any, target: Any, source: Any, cost: Any) -> Any:

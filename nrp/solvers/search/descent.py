@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nrp.solvers.search.basics import below, entry, inner, new_random, uniform
+from nrp.solvers.search.basics import below, entry, flag, inner, long, new_random, uniform
 from nrp.solvers.search.moves import (
     State,
     add_heads,
@@ -126,11 +126,11 @@ def _count_in(t: Tables, s: State, row: Rows, a: int, b: int, change: int) -> No
 @inner
 def _rebuild(t: Tables, s: State, pricer: Pricer, v: Search, size: int, a: int, b: int, effort: int) -> None:
     """Plan days a to b afresh for the first `size` nurses of `v.order`, leaving the state as it is."""
-    out, back = np.int64(-1), np.int64(1)
+    out, back = long(-1), long(1)
     for n in v.order[:size]:
         _count_in(t, s, s.rows[n], a, b, out)
     for i in range(size):
-        plan(t, s, pricer, v, np.int64(v.order[i]), a, b, size - i, effort)
+        plan(t, s, pricer, v, long(v.order[i]), a, b, size - i, effort)
         _count_in(t, s, v.plans[v.order[i]], a, b, back)
     for n in v.order[:size]:
         _count_in(t, s, v.plans[n], a, b, out)
@@ -144,8 +144,8 @@ def _adopt(t: Tables, s: State, v: Search, n: int, new: Rows, a: int, b: int, wo
         a += 1
     while a < b and new[b - 1] == s.rows[n, b - 1]:
         b -= 1
-    if a < b and replace(t, s, n, new, a, b, np.bool_(False)) < worst:
-        replace(t, s, n, new, a, b, np.bool_(True))
+    if a < b and replace(t, s, n, new, a, b, flag(False)) < worst:
+        replace(t, s, n, new, a, b, flag(True))
         _mark(v, n, a, b)
 
 
@@ -197,7 +197,7 @@ def _descend(t: Tables, s: State, pricer: Pricer, v: Search) -> bool:
     for level in range(LEVELS):
         for i in range(nurses):
             n = (v.counters[CURSOR] + i) % nurses
-            a, b = np.int64(v.stale_from[level, n]), np.int64(v.stale_to[level, n])
+            a, b = long(v.stale_from[level, n]), long(v.stale_to[level, n])
             if a >= b:
                 continue
             b = min(b, a + WINDOW) if 2 * days > 3 * WINDOW else b
@@ -209,8 +209,8 @@ def _descend(t: Tables, s: State, pricer: Pricer, v: Search) -> bool:
             else:
                 margin = days if 2 * days <= 3 * WINDOW else 3 + (WINDOW - (b - a)) // 2
                 a, b = max(0, a - margin), min(days, b + margin)
-                _bring_forward(v, n, np.int64(0))
-                _rebuild(t, s, pricer, v, np.int64(1), a, b, np.int64(1))
+                _bring_forward(v, n, long(0))
+                _rebuild(t, s, pricer, v, long(1), a, b, long(1))
                 _adopt(t, s, v, n, v.plans[n], a, b, -0.5)
             return True
     return False
@@ -231,7 +231,7 @@ def _settle(t: Tables, s: State, v: Search) -> None:
             for day in range(days):
                 v.rosters[KEPT, n, day] = s.rows[n, day]
         elif v.moved[n]:
-            replace(t, s, n, v.rosters[KEPT, n], np.int64(0), days, np.bool_(True))
+            replace(t, s, n, v.rosters[KEPT, n], long(0), days, flag(True))
         v.moved[n] = False
     v.costs[KEPT] = s.cost[0]
     v.counters[STRENGTH] = 0 if gained else (v.counters[STRENGTH] + 1) % STRONGEST
@@ -247,21 +247,21 @@ def _shake(t: Tables, s: State, pricer: Pricer, v: Search) -> None:
     v.counters[MOVES] += 1
     for i in range(size):
         n, m = v.order[i + below(v.random, nurses - i)], v.order[i + below(v.random, nurses - i)]
-        _bring_forward(v, np.int64(n if s.own[n] >= s.own[m] else m), i)
-    worst = np.int64(np.argmax(s.own))
+        _bring_forward(v, long(n if s.own[n] >= s.own[m] else m), i)
+    worst = long(np.argmax(s.own))
     if s.own[worst] >= t.big and uniform(v.random) < 0.3:
         # Counts that no window can mend need the whole horizon, searched with care.
-        _bring_forward(v, worst, np.int64(0))
-        _rebuild(t, s, pricer, v, np.int64(1), np.int64(0), days, np.int64(4))
-        _adopt(t, s, v, worst, v.plans[worst], np.int64(0), days, 0.0)
+        _bring_forward(v, worst, long(0))
+        _rebuild(t, s, pricer, v, long(1), long(0), days, long(4))
+        _adopt(t, s, v, worst, v.plans[worst], long(0), days, 0.0)
     elif uniform(v.random) < REBUILDS:
-        _rebuild(t, s, pricer, v, size, a, b, np.int64(1))
+        _rebuild(t, s, pricer, v, size, a, b, long(1))
         for n in v.order[:size]:
-            _adopt(t, s, v, np.int64(n), v.plans[n], a, b, inf)
+            _adopt(t, s, v, long(n), v.plans[n], a, b, inf)
     else:
         made = 0
         for _ in range(20 * size):
-            n, m = np.int64(v.order[below(v.random, size)]), below(v.random, nurses)
+            n, m = long(v.order[below(v.random, size)]), below(v.random, nurses)
             first = a + below(v.random, length)
             end = min(days, first + 1 + below(v.random, BLOCK))
             v.counters[MOVES] += 1

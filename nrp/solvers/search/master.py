@@ -74,7 +74,9 @@ class Master:
 
     def heads(self, rows: Rows, weights: Floats) -> Floats:
         covers = self._covers[self._cells + rows].reshape(len(rows), -1)
-        return np.bincount(covers.ravel(), np.repeat(weights, covers.shape[1]), len(self.ranges) + 1)[:-1]
+        return np.bincount(covers.ravel(), np.repeat(weights, covers.shape[1]), len(self.ranges) + 1)[
+            :-1
+        ].astype(float)
 
     def add(self, nurses: Longs, rows: Rows, costs: Floats) -> None:
         if not len(rows):
@@ -91,11 +93,12 @@ class Master:
 
     def restrict(self, barred: Flags, ranges: Longs) -> None:
         """Move to a node: bar duties by nurse and day, and keep each cover's heads within its range."""
-        usable = ~barred[self.nurse[:, None], np.arange(len(self._cells)), self.rows].any(axis=1)
+        usable = barred[self.nurse[:, None], np.arange(len(self._cells)), self.rows].sum(axis=1) == 0
         changed = np.flatnonzero(usable != self._usable)
         self._bound(changed + self._first, np.where(usable[changed], np.inf, 0.0))
         self._usable, self._strategy = usable, _DUAL
-        columns, slopes, lengths = [], [], []
+        columns: list[int] = []
+        slopes, lengths = [], []
         for cover in np.flatnonzero((ranges != self.ranges).any(axis=1)).tolist():
             low, high = ranges[cover].tolist()
             corners, slope = self.hull(cover, low, high)
@@ -135,7 +138,7 @@ class Master:
         )  # HiGHS's clock runs on from solve to solve
         lp.run()
         self.solves += 1
-        self.iterations += max(0, lp.getInfoValue("simplex_iteration_count")[1])
+        self.iterations += max(0, int(lp.getInfoValue("simplex_iteration_count")[1]))
         if lp.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
         found = lp.getSolution()

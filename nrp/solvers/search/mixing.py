@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.solvers.search.basics import entry, inlined, inner
+from nrp.solvers.search.basics import entry, inlined, inner, long
 from nrp.solvers.search.paths import walk
 from nrp.solvers.search.pricing import MAX_BEAM, Pricer, best_schedule
 from nrp.solvers.search.tables import Flags, Floats, Ints, Longs, Rows, Tables
@@ -58,7 +58,7 @@ def own_cost(t: Tables, n: int, row: Rows, totals: Longs) -> float:
     first = t.count_first[n]
     for c in range(first, t.count_first[n + 1]):
         totals[c - first] = 0
-    _, cost = walk(t, n, row, np.int64(0), len(row), np.int64(t.start[n]), totals)
+    _, cost = walk(t, n, row, long(0), len(row), long(t.start[n]), totals)
     for day in range(len(row)):
         cost += t.preference[n, day, row[day]]
     for c in range(first, t.count_first[n + 1]):
@@ -114,7 +114,7 @@ def _balance(t: Tables, m: Mix, n: int, a: int, b: int, rho: float) -> None:
             old, new = np.uint16(m.pool[n, slot, day]), np.uint16(m.pool[n, best, day])
             gain += m.price[day, old] + m.bias[n, day, old] - m.price[day, new] - m.bias[n, day, new]
             if old != new:
-                for cell in (np.int64(day) * duties + old, np.int64(day) * duties + new):
+                for cell in (long(day) * duties + old, long(day) * duties + new):
                     covers += t.cell_first[cell + 1] - t.cell_first[cell]
         if gain > 0:
             amount = min(m.weight[n, slot], 1.5 * gain / (rho * covers))
@@ -186,7 +186,7 @@ def generate(
         for slot in range(m.size[n]):
             m.values[slot] = _value(m, n, slot, a, b)
             least = min(least, m.values[slot])
-        row, state, outside = m.pool[n, 0], np.int64(t.start[n]), 0.0
+        row, state, outside = m.pool[n, 0], long(t.start[n]), 0.0
         for day in range(len(row)):
             if a <= day < b:
                 for duty in range(m.price.shape[1]):
@@ -196,9 +196,7 @@ def generate(
             else:
                 outside += t.preference[n, day, row[day]] + t.arc_cost[t.layer[n, day] + state, row[day]]
             state = t.arc_next[t.layer[n, day] + state, row[day]]
-        value, bound = best_schedule(
-            t, pricer, n, row, a, b, least - outside, beam, np.int64(1 + frozen), room
-        )
+        value, bound = best_schedule(t, pricer, n, row, a, b, least - outside, beam, long(1 + frozen), room)
         total += bound + outside
         if value + outside < least - 1e-6:
             new = pricer.labels.row
@@ -259,11 +257,9 @@ def price_exactly(
         for day in range(days):
             for duty in range(prices.shape[2]):
                 pricer.paths.price[day, duty] = t.preference[n, day, duty] + prices[n, day, duty]
-        best, beam, costs[n], bounds[n] = inf, np.int64(48), inf, -inf
+        best, beam, costs[n], bounds[n] = inf, long(48), inf, -inf
         while bounds[n] < best - 1e-6 and beam < 20 * MAX_BEAM:
-            value, bound = best_schedule(
-                t, pricer, n, rows[n], np.int64(0), days, best, beam, np.int64(1), room
-            )
+            value, bound = best_schedule(t, pricer, n, rows[n], long(0), days, best, beam, long(1), room)
             bounds[n], beam = max(bounds[n], bound), 20 * beam
             if value < best:
                 best = value

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.solvers.search.basics import entry, inlined
+from nrp.solvers.search.basics import entry, flag, inlined, long
 from nrp.solvers.search.paths import adds
 from nrp.solvers.search.tables import Floats, Ints, Longs, Rows, Tables
 
@@ -166,8 +166,8 @@ def swap(t: Tables, s: State, n: int, m: int, a: int, b: int, spare: Rows) -> No
     """Make an exchange that `swap_delta` allows."""
     for day in range(a, b):
         spare[day] = s.rows[n, day]
-    replace(t, s, n, s.rows[m], a, b, np.bool_(True))
-    replace(t, s, m, spare, a, b, np.bool_(True))
+    replace(t, s, n, s.rows[m], a, b, flag(True))
+    replace(t, s, m, spare, a, b, flag(True))
 
 
 @inlined
@@ -211,7 +211,7 @@ def _take_day(
         delta -= t.costs[t.count_table[main] + total]
         total += t.count_weight[main, duty] - t.count_weight[main, old]
         delta += t.costs[t.count_table[main] + total]
-    return np.int64(t.arc_next[arcs + state, duty]), total, delta
+    return long(t.arc_next[arcs + state, duty]), total, delta
 
 
 @inlined
@@ -223,7 +223,7 @@ def best_swap(
     Blocks grow a day at a time, so each costs a few steps. Only one that would not lose if the minor counts
     gave back `hope` is priced in full. One that ends on equal duties is the same move as a shorter one.
     """
-    state_n, state_m = np.int64(s.path[n, first]), np.int64(s.path[m, first])
+    state_n, state_m = long(s.path[n, first]), long(s.path[m, first])
     total_n = s.totals[t.count_main[n]] if t.count_main[n] >= 0 else 0
     total_m = s.totals[t.count_main[m]] if t.count_main[m] >= 0 else 0
     so_far, best, best_end, tried = -hope, inf, first, 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nrp.solvers.search.basics import entry, inlined, inner, kth_smallest
+from nrp.solvers.search.basics import entry, inlined, inner, kth_smallest, long
 from nrp.solvers.search.paths import (
     Paths,
     adds,
@@ -158,7 +158,7 @@ def _search(
     cutoff: float,
 ) -> tuple[bool, float]:
     """Search with the tracked counts. Says whether `trial` got a path below `cutoff`, and gives a bound."""
-    first, n_chosen, keys = t.count_first[n], np.int64(0), float(len(p.value))
+    first, n_chosen, keys = t.count_first[n], long(0), float(len(p.value))
     for own in range(t.count_first[n + 1] - first):
         if w.tracked[own]:
             last = b - 1
@@ -168,7 +168,7 @@ def _search(
             n_chosen += 1
             keys *= p.reach[own] + 1 | 1
     w.state[a & 1, 0], w.main[a & 1, 0], w.cost[a & 1, 0] = state, 0, base
-    size, bound = np.int64(1), cutoff
+    size, bound = long(1), cutoff
     for day in range(a, b):
         found = _extend(t, p, w, n, day, size, n_chosen, width, cutoff)
         worst, ties = inf, 0
@@ -263,7 +263,7 @@ def _balance(t: Tables, p: Paths, w: Labels, n: int, a: int, b: int, state: int,
 
     Without this, a search that cannot carry the main count spends a year's hours and weekends by summer.
     """
-    first, n_counts, none = t.count_first[n], t.count_first[n + 1] - t.count_first[n], np.int64(-1)
+    first, n_counts, none = t.count_first[n], t.count_first[n + 1] - t.count_first[n], long(-1)
     for own in range(n_counts):
         w.stride[own] = t.steep * (b - a) / (4 * max(b - a, p.reach[own]))
     for _ in range(BALANCING_PASSES):
@@ -309,8 +309,8 @@ def best_schedule(
         return inf, inf
     for own in range(n_counts):
         p.outside[own] = 0
-    state, _ = walk(t, n, row, np.int64(0), a, np.int64(t.start[n]), p.outside)
-    end = np.int64(0)
+    state, _ = walk(t, n, row, long(0), a, long(t.start[n]), p.outside)
+    end = long(0)
     if b < days:
         end, _ = walk(t, n, row, a, b, state, w.totals)
         walk(t, n, row, b, days, end, p.outside)
@@ -318,12 +318,12 @@ def best_schedule(
         w.row[day] = row[day]
     choose_duties(t, p, n, a, b)
 
-    best, bound, main, limit = inf, -inf, np.int64(t.count_main[n]), t.big
+    best, bound, main, limit = inf, -inf, long(t.count_main[n]), t.big
     while passes > 0:
         constant = apply_multipliers(t, p, n, a, b, main)
         width = fill_values(t, p, n, a, b, end, main, limit, room)
         if width == 0:
-            main = np.int64(-1)
+            main = long(-1)
             _balance(t, p, w, n, a, b, state, end)
             continue
         relaxed = constant + p.value[state * width]

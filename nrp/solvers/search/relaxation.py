@@ -34,7 +34,7 @@ class Relaxation:
 
     def fork(self) -> "Relaxation":
         other = copy.copy(self)
-        other.mix = mixing.Mix(*(array.copy() for array in self.mix))
+        other.mix = copy.deepcopy(self.mix)
         return other
 
     def _tune(self) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nrp.errors import TooLargeError
-from nrp.problem import HARD, Daily, Duties, Instance, Periods, Price
+from nrp.problem import HARD, Daily, Duties, Instance, Penalty, Periods, Price
 from nrp.problem.graph import NurseGraph, nurse_graphs
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -186,13 +186,11 @@ def hull(costs: list[float]) -> list[tuple[float, float]]:
 
 def _weights(instance: Instance) -> list[int]:
     """The distinct soft weights in use, in order."""
-    sides = [
-        (r.under, r.over) for r in (*instance.runs, *(c.price for c in (*instance.counts, *instance.covers)))
-    ]
-    penalties = [
-        *(p for pair in sides for p in pair),
-        *(r.weight for r in (*instance.preferences, *instance.patterns)),
-    ]
+    penalties: list[Penalty] = [rule.weight for rule in instance.preferences]
+    penalties += [rule.weight for rule in instance.patterns]
+    penalties += [side for rule in instance.runs for side in (rule.under, rule.over)]
+    prices = [rule.price for rule in instance.counts] + [rule.price for rule in instance.covers]
+    penalties += [side for price in prices for side in (price.under, price.over)]
     firsts = (penalty[0] if isinstance(penalty, tuple) else penalty for penalty in penalties)
     return sorted({weight for weight in firsts if weight}) or [1]
 
@@ -213,7 +211,7 @@ def compile_tables(instance: Instance) -> Tables:
     class_of = np.full((n_nurses, n_duties), -1, dtype=np.int32)
     class_duty = np.zeros((n_nurses, n_duties), dtype=np.int32)
     touch: list[list[int]] = []
-    for nurse, usable in enumerate(np.isfinite(preference).any(axis=1).tolist()):
+    for nurse, usable in enumerate(np.isfinite(preference).sum(axis=1).tolist()):
         classes: dict[tuple[int, ...], int] = {}
         for duty in range(n_duties):
             adds = [count.weights[duty] for count in by_nurse[nurse]]

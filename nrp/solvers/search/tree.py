@@ -63,7 +63,7 @@ class Tree:
     def effort(self) -> float:
         """The master's work so far, in the time of one arc visited."""
         master = self.master
-        return 2e5 * master.solves + 30 * master.n_rows * master.iterations
+        return float(2e5 * master.solves + 30 * master.n_rows * master.iterations)
 
     def step(self) -> bool:
         """Solve the master once more. False when nothing is left to explore."""
@@ -100,7 +100,7 @@ class Tree:
             if nurse < 0:
                 allowed[day, slice(duty + 1) if holds else slice(duty + 1, None)] = False
             else:
-                barred[nurse, day] |= (np.arange(barred.shape[2]) == duty) != holds
+                barred[nurse, day] |= (np.arange(self.t.class_of.shape[1]) == duty) != holds
         if not allowed.any(axis=1).all():
             node.bound = math.inf
         last = allowed.shape[1] - 1
