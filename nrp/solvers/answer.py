@@ -43,7 +43,10 @@ def least_violating(
     jobs: int = 1,
 ) -> LeastViolating | None:
     """Solve with the breaches of hard rules as the only costs. None if no roster came in time."""
-    result = solve(breaches_as_costs(instance), solver, time_limit=time_limit, seed=seed, jobs=jobs)
+    try:
+        result = solve(breaches_as_costs(instance), solver, time_limit=time_limit, seed=seed, jobs=jobs)
+    except TooLargeError:  # soft rules make larger graphs than hard ones
+        return None
     if result.roster is None:
         return None
     return LeastViolating(result.roster, evaluate(instance, result.roster), result.proved)

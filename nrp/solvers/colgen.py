@@ -1,6 +1,7 @@
 """`colgen`: column generation with diving, then branch and price. Its work is the schedules priced."""
 
 from functools import partial
+from threading import Event
 
 from nrp.solvers.job import Job
 from nrp.solvers.search.diver import Diver
@@ -26,14 +27,14 @@ def warm_up() -> None:
 
 def run(job: Job) -> None:
     tables = compile_tables(job.instance)
-    work = [0] * job.jobs
+    work, given_up = [0] * job.jobs, Event()
     with Reporter(job, tables) as reporter:
         run_together(
-            job, [partial(_search, job, tables, reporter, work, stream) for stream in range(job.jobs)]
+            job, [partial(_search, job, tables, reporter, work, given_up, i) for i in range(job.jobs)]
         )
 
 
-def _search(job: Job, t: Tables, reporter: Reporter, work: list[int], stream: int) -> None:
+def _search(job: Job, t: Tables, reporter: Reporter, work: list[int], given_up: Event, stream: int) -> None:
     """Every thread looks for rosters; the first also works on the proof, taking turns by work done."""
     diver = Diver(job, t, reporter, stream)
     diver.begin()
@@ -44,13 +45,16 @@ def _search(job: Job, t: Tables, reporter: Reporter, work: list[int], stream: in
     while True:
         work[stream] = diver.priced + (tree.priced if tree else 0)
         job.work = sum(work)
-        if job.stop:
+        if job.stop or given_up.is_set():
             return
         before = diver.effort
         if diver.root is not None and proving < share * (searching + proving):
             tree = tree or Tree(job, t, diver.pricer, reporter, diver.root.mix, diver.bound)
             before += tree.effort
-            share *= tree.step()
+            if not tree.step():  # numerical trouble can leave a node that is neither closed nor split
+                share = 0.0
+                if job.time_limit is None and job.work_limit is None:
+                    given_up.set()
             proving += diver.effort + tree.effort - before
         else:
             diver.step()

@@ -12,13 +12,13 @@ from nrp import Moves
 from nrp.errors import InputError
 from nrp.formats import read_instance
 from nrp.generators import load_family
-from nrp.problem import evaluate
+from nrp.problem import Builder, Count, Cover, Duty, Instance, Price, Spans, evaluate
 from nrp.solvers import Job, solve
 from nrp.solvers.search.local import LocalSearch
-from nrp.solvers.search.mixing import price_exactly
+from nrp.solvers.search.mixing import POOL, price_exactly
 from nrp.solvers.search.pricing import new_pricer
 from nrp.solvers.search.relaxation import Relaxation
-from nrp.solvers.search.tables import compile_tables
+from nrp.solvers.search.tables import _tabulate, compile_tables
 from tests.tiny import brute_force, tiny_instance
 
 
@@ -147,3 +147,47 @@ def test_colgen_proves_published_optima(data, number, optimum):
     instance = read_instance(data / "rostering" / "curtois_qu" / "txt" / f"Instance{number}.txt")
     result = solve(instance, "colgen", work_limit=500_000)
     assert (result.status, result.cost) == ("optimal", optimum)
+
+
+def test_a_bound_leaves_the_prices_alone_even_in_a_full_pool():
+    instance = load_family("broad", {}).sample(0, 0)
+    tables = compile_tables(instance)
+    search = LocalSearch(Job(instance), tables)
+    search.construct()
+    duals = np.random.default_rng(0).normal(0, 3, len(tables.cover_day))
+    root = Relaxation(tables, search.pricer, search.state.rows, np.arange(6), 0, 14, duals)
+    mix = root.mix
+    mix.pool[:], mix.cost[:], mix.weight[:], mix.size[:] = mix.pool[:, :1], mix.cost[:, :1], 1 / POOL, POOL
+    before = mix.dual.copy()
+    root.bound(100)
+    assert (mix.dual == before).all()
+
+
+def test_colgen_proves_a_cost_of_a_billion():
+    ward = Builder("dear", days=1, nurses=1, shifts=["D"])
+    ward.cover("D", 1)
+    ward.avoid("N1", "D", weight=10**9)
+    result = solve(ward.build(), "colgen", work_limit=100_000)
+    assert (result.status, result.cost) == ("optimal", 10**9)
+
+
+def test_colgen_proves_that_weekend_limits_cannot_meet_cover():
+    work, nurses = frozenset({1}), (0, 1, 2)
+    weekends = Spans(tuple(tuple((day, work) for day in range(first, first + 3)) for first in (0, 3)))
+    instance = Instance(
+        "weekends",
+        6,
+        ("A", "B", "C"),
+        (Duty(), Duty("D")),
+        covers=tuple(Cover("cover", day, work, Price(2, 2)) for day in range(6)),
+        counts=(Count("weekends", nurses, weekends, Price(0, 1)),),
+    )
+    assert solve(instance, "colgen", work_limit=100_000).status == "infeasible"
+
+
+def test_cost_tables_equal_their_prices():
+    for seed in range(200):
+        rule, scale = tiny_instance(seed, days=9).counts[0], 1 + seed % 3
+        price = replace(rule.price, min=rule.price.min * 5, max=rule.price.max and rule.price.max * 5)
+        expected = [list(price(rule.history + total * scale)) for total in range(71)]
+        assert np.transpose(_tabulate(price, rule.history, 70, scale)).tolist() == expected

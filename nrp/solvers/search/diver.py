@@ -109,7 +109,7 @@ class Diver:
     def _raise_bound(self, root: Relaxation, beam: int) -> None:
         if not self.stopped():
             self.bound = max(self.bound, root.bound(beam))
-            self.reporter.raise_bound(min(self.bound, self.reporter.cost, self.t.big - 1))
+            self.reporter.raise_bound(min(self.bound, self.t.big - 1))
             self.duals = root.mix.centre.copy()
 
     def _converge(self, root: Relaxation) -> None:

@@ -127,7 +127,9 @@ def _balance(t: Tables, m: Mix, n: int, a: int, b: int, rho: float) -> None:
 
 
 @inner
-def _store(t: Tables, m: Mix, n: int, row: Rows, cost: float, a: int, b: int, rho: float) -> None:
+def _store(
+    t: Tables, m: Mix, n: int, row: Rows, cost: float, a: int, b: int, rho: float, frozen: bool
+) -> None:
     """Add a schedule. In a full pool it replaces the dearest unused one, or else the least used."""
     slot = m.size[n]
     if slot == POOL:
@@ -135,6 +137,8 @@ def _store(t: Tables, m: Mix, n: int, row: Rows, cost: float, a: int, b: int, rh
         for other in range(POOL):
             if (m.weight[n, other], -m.values[other]) < (m.weight[n, slot], -m.values[slot]):
                 slot = other
+        if frozen and m.weight[n, slot] > 0:
+            return  # moving its weight would move the prices, in the middle of a bound
     else:
         m.size[n] += 1
         m.weight[n, slot] = 0
@@ -200,7 +204,7 @@ def generate(
         total += bound + outside
         if value + outside < least - 1e-6:
             new = pricer.labels.row
-            _store(t, m, n, new, own_cost(t, n, new, m.totals), a, b, rho)
+            _store(t, m, n, new, own_cost(t, n, new, m.totals), a, b, rho, frozen)
             if not frozen:
                 _balance(t, m, n, a, b, rho)
     return total

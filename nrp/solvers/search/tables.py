@@ -71,6 +71,16 @@ class Tables(NamedTuple):
     steep: float  # the largest weight
 
 
+def _tabulate(price: Price, past: int, top: int, scale: int) -> list[Floats]:
+    """The cost and the breach of each total. Away from its limits a price is linear, so few need pricing."""
+    span = 2 + max(len(side) if isinstance(side, tuple) else 0 for side in (price.under, price.over))
+    limits = [(limit - past) // scale for limit in (price.min, price.max or 0)]
+    near = (range(max(0, limit - span), min(top, limit + span) + 1) for limit in limits)
+    knots = sorted({0, top}.union(*near))
+    values = np.array([price(past + total * scale) for total in knots], dtype=float)
+    return [np.rint(np.interp(np.arange(top + 1), knots, part)) for part in values.T]
+
+
 class _Costs:
     """Tables of cost by total, each stored once. Soft and hard parts stay apart until `big` is known."""
 
@@ -88,8 +98,7 @@ class _Costs:
             if top > MAX_TOTALS:
                 raise TooLargeError(f"a count can take {top:,} values; the limit is {MAX_TOTALS:,}")
             self.numbers[key] = len(self.soft)
-            parts = [[price(past + total * scale) for total in range(top + 1)] for price, past in prices]
-            soft, breach = np.array(parts, dtype=float).sum(axis=0).T
+            soft, breach = np.sum([_tabulate(price, past, top, scale) for price, past in prices], axis=0)
             fine = np.flatnonzero(breach == 0)
             self.soft.append(soft)
             self.breach.append(np.ceil(breach / scale))
@@ -238,6 +247,9 @@ def compile_tables(instance: Instance) -> Tables:
         + float(preference.max(axis=2, where=np.isfinite(preference), initial=0).sum())
     )
     tables = [soft + big * breach for soft, breach in zip(costs.soft, costs.breach, strict=True)]
+    peaks = [float(table.max()) for table in tables]
+    if big + sum(peaks[table] for table in (*cover_tables, *(count.table for count in counts))) >= 2**53:
+        raise TooLargeError("the weights are too large for exact sums in vns and colgen; scale them down")
     table_first = list(accumulate(map(len, tables), initial=0))
     slopes = [(steps.min(initial=0), steps.max(initial=0)) for steps in map(np.diff, tables)]
     hulls = {table: hull(tables[table].tolist()) for table in set(cover_tables)}

@@ -78,7 +78,7 @@ class Tree:
         if cost >= self.t.big and bound - MARGIN > self.t.big - 1:
             self.job.infeasible = True
         else:
-            self.reporter.raise_bound(min(bound, cost))
+            self.reporter.raise_bound(int(cost) if bound - MARGIN > cost - 1 else bound)
 
     def _explore(self) -> Iterator[bool]:
         """Explore the best open node, then its likelier child and so on down, pausing after each solve."""
@@ -134,7 +134,7 @@ class Tree:
                         best, node.duals, node.bound = bound, duals, max(node.bound, bound)
                     reduced = costs + prices[np.arange(days), rows].sum(axis=1) - solution.nurse_duals
                     new = np.flatnonzero(
-                        (reduced < -TOLERANCE - 1e-9 * np.abs(solution.nurse_duals)) & (costs < t.big)
+                        (reduced < -TOLERANCE - 1e-9 * np.abs(solution.nurse_duals)) & np.isfinite(costs)
                     )
                     if len(new) or self._beaten(node.bound):
                         master.add(new, rows[new], costs[new])
