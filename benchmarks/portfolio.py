@@ -18,7 +18,8 @@ from nrp.errors import NrpError, TooLargeError
 from nrp.selection.evaluation import Comparison, Evaluation, compare_selectors
 from nrp.selection.scenario import PENALTY
 from nrp.study.portfolio import Portfolio
-from nrp.study.scenario import AIMS, normalised_cost, study_scenario
+from nrp.study.results import primal_gap
+from nrp.study.scenario import AIMS, study_scenario
 from nrp.study.study import Study
 from nrp.study.tasks import digest
 
@@ -57,7 +58,7 @@ class Journal:
 
 def loss(run, aim, limit, best):
     if aim == "cost":
-        return normalised_cost(run["cost"], best)
+        return float(primal_gap(run["cost"], best))
     return run["seconds"] if run["proved"] and run["seconds"] <= limit else PENALTY * limit
 
 

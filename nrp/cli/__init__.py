@@ -1,5 +1,6 @@
 """The `nrp` command. Its modules import nothing heavy until a command runs, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -19,6 +20,7 @@ for _commands in (studies, fitting, evolving, comparing, solving, files, feature
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the default of 700, importing the libraries sweeps them again and again
     try:
         app()
     except InputError as error:
@@ -30,3 +32,5 @@ def main() -> None:
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(2 if error.filename else 1)
+    finally:
+        gc.freeze()  # spares the sweeps at exit

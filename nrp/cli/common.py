@@ -2,10 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
+
+if TYPE_CHECKING:
+    import rich.table
+
+    from nrp.report.parts import Table
 
 # Markup and emoji codes are off, so that a user's "[red]" or ":x:" stays text.
 out = Console(markup=False, emoji=False, highlight=False)
@@ -25,6 +30,32 @@ DEFAULT_STUDY = Path("study")
 def print_json(document: object) -> None:
     """An unknown must be None by now: NaN is not JSON, and is refused here."""
     print(json.dumps(document, indent=2, allow_nan=False, default=str))
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        out.print(line, soft_wrap=True)
+
+
+def print_whole(table: "rich.table.Table") -> None:
+    """At its full width, however narrow the terminal: a number that is cut off is a wrong number."""
+    table.width = out.measure(table, options=out.options.update_width(100_000)).maximum
+    out.print(table, crop=False)
+
+
+def show(*tables: "Table") -> None:
+    from nrp.report.parts import as_text
+
+    for table in tables:
+        say(table.caption)
+        print_whole(as_text(table))
+        say("")
+
+
+def exit_if_failed(count: int) -> None:
+    if count:
+        err.print(f"{count} measurements failed: see `nrp status`.")
+        raise typer.Exit(1)
 
 
 def fail(message: str) -> None:

@@ -6,30 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, StudyDir, Where, out, print_json
+from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, StudyDir, Where, exit_if_failed, print_json, say, show
 from nrp.errors import InputError
 
 if TYPE_CHECKING:
-    from nrp.report.parts import Table
+    from nrp.study.pick import Pick
 
 app = typer.Typer()
 
 TimeLimit = Annotated[
     float | None, typer.Option(help="CPU seconds a run.", show_default="the solvers' limit so far, or 10")
 ]
-
-
-def _say(*lines: str) -> None:
-    out.print(*lines, sep="\n", soft_wrap=True)
-
-
-def _show(table: "Table") -> None:
-    from nrp.report.parts import as_text
-
-    # At its full width, however narrow the terminal: a number that is cut off is a wrong number.
-    text = as_text(table)
-    text.width = out.measure(text, options=out.options.update_width(100_000)).maximum
-    out.print(table.caption, text, "", crop=False)
 
 
 @app.command()
@@ -84,11 +71,10 @@ def compare(
     files = comparison.save_comparison(result, folder, figures)
     if as_json:
         print_json(result.to_dict() | {"verdicts": comparison.verdicts(result), "files": files})
-        return
-    for table in comparison.tables(result):
-        if instances or not table.folded:
-            _show(table)
-    _say(*comparison.verdicts(result), *result.notes, f"All tables, as CSV and LaTeX, are in {folder}")
+    else:
+        show(*(table for table in comparison.tables(result) if instances or not table.folded))
+        say(*comparison.verdicts(result), *result.notes, f"All tables, as CSV and LaTeX, are in {folder}")
+    exit_if_failed(int(result.runs["failure"].count()))
 
 
 @app.command()
@@ -129,8 +115,6 @@ def pick(
     as_json: Json = False,
 ) -> None:
     """Choose hard instances that are unlike one another, for `export --format benchmark`."""
-    from nrp.report.parts import Table
-    from nrp.study.benchmark import UNITS
     from nrp.study.pick import pick
 
     ends = re.fullmatch(r"\s*(\d*\.?\d+)\s*(?:\.\.|-|,)\s*(\d*\.?\d+)\s*", band or "")
@@ -153,16 +137,24 @@ def pick(
     )
     if as_json:
         print_json(result.to_dict())
-        return
-    choice = result.choice
+    else:
+        _show_pick(result)
+    exit_if_failed(result.failed)
+
+
+def _show_pick(result: "Pick") -> None:
+    from nrp.report.parts import Table
+    from nrp.study.benchmark import UNITS
+
+    choice, n = result.choice, len(result.names)
     caption = f"Hardness is the {UNITS[choice.measure]} for {', '.join(choice.solvers)}; inf is unfinished."
-    _show(Table("picked", caption, result.hardness.rename("hardness").reset_index()))
+    show(Table("picked", caption, result.hardness.rename("hardness").reset_index()))
     sets = result.sets.rename(columns=lambda name: name.replace("_", " ")).reset_index(names=f"the {n}")
-    _show(Table("sets", f"Distances are in standard deviations of {', '.join(choice.features)}.", sets))
-    _say(f"Picked {n} of the {choice.in_band} instances in the band, from {choice.candidates} in all.")
+    show(Table("sets", f"Distances are in standard deviations of {', '.join(choice.features)}.", sets))
+    say(f"Picked {n} of the {choice.in_band} instances in the band, from {choice.candidates} in all.")
     if left_out := [f"{count} {why}" for why, count in result.left_out.items() if count]:
-        _say(f"Left out: {', '.join(left_out)}.")
-    _say("`nrp export --format benchmark -o DIR` writes them.")
+        say(f"Left out: {', '.join(left_out)}.")
+    say("`nrp export --format benchmark -o DIR` writes them.")
 
 
 @app.command()
@@ -190,6 +182,6 @@ def verify(
             f"It claims {found.bounds} bounds; {proofs}.",
             *([f"Digest: {found.digest}"] if found.ok else []),
         ]
-        _say(*found.problems, *found.notes, *lines)
+        say(*found.problems, *found.notes, *lines)
     if not found.ok:
         raise typer.Exit(1)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, Seed, StudyDir, out, print_json, split
+from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, Seed, StudyDir, out, print_json, print_whole, split
 
 app = typer.Typer()
 
@@ -72,7 +72,7 @@ def evolve(
             f"{least}{row['cpu_seconds']:.3f}",
             f"{least}{row.get('times_median', 1):,.1f}",
         )
-    out.print(table)
+    print_whole(table)
     winners = result.winners
     out.print(
         f"\nSolved {result.candidates:,} candidates in {result.cells:,} cells, in "

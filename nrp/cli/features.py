@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nrp.cli.common import Json, out, print_json, split
+from nrp.cli.common import Json, print_json, print_whole, split
 
 app = typer.Typer()
 
@@ -46,4 +46,4 @@ def features(
         for name in dict.fromkeys(name for column in columns for name in column):
             values = (column.get(name) for column in columns)
             table.add_row(name, *("-" if value is None else f"{value:.7g}" for value in values))
-        out.print(table)
+        print_whole(table)

@@ -6,11 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, Seed, StudyDir, Where, out, print_json
+from nrp.cli.common import (
+    DEFAULT_STUDY,
+    Jobs,
+    Json,
+    Seed,
+    StudyDir,
+    Where,
+    exit_if_failed,
+    print_json,
+    say,
+    show,
+)
 
 if TYPE_CHECKING:
     from nrp.report.page import Report
-    from nrp.report.parts import Table
     from nrp.study.fitted import Fit
 
 app = typer.Typer()
@@ -117,42 +127,31 @@ def fit(
     folder = save_fit(result, study / "fits", jobs) if figures else None
     if as_json:
         print_json(result.to_dict(explain) | {"files": folder})
-        return
-    for each in filter(None, (result.without_probes, result)):
-        _show_fit(each, explain, coefficients)
-    if folder:
-        _say(f"Figures, coefficients and predictions are in {folder}")
-
-
-def _say(*lines: str) -> None:
-    for line in lines:
-        out.print(line, soft_wrap=True)
-
-
-def _show(table: "Table") -> None:
-    from nrp.report.parts import as_text
-
-    out.print(table.caption)
-    out.print(as_text(table), "")
+    else:
+        for each in filter(None, (result.without_probes, result)):
+            _show_fit(each, explain, coefficients)
+        if folder:
+            say(f"Figures, coefficients and predictions are in {folder}")
+    exit_if_failed(result.failed)
 
 
 def _show_fit(fit: "Fit", explain: bool, coefficients: bool) -> None:
     from nrp.report import tables
 
     if fit.targets:
-        _show(tables.scores(fit))
-    _say(*tables.fates(fit), *tables.notes(fit), *tables.chances(fit), "")
+        show(tables.scores(fit))
+    say(*tables.fates(fit), *tables.notes(fit), *tables.chances(fit), "")
     if any(one.transfer for one in fit.targets.values()):
-        _show(tables.transfer(fit))
+        show(tables.transfer(fit))
     for one in fit.targets.values() if coefficients else ():
-        _show(tables.coefficients(fit, one))
+        show(tables.coefficients(fit, one))
     for one in fit.explained() if explain else ():
-        _say(tables.verdict(fit, one))
+        say(tables.verdict(fit, one))
         if one.explains:
-            _say(tables.smallest(one))
-            _show(tables.importance(one, 5))
+            say(tables.smallest(one))
+            show(tables.importance(one, 5))
             if one.rules:
-                _show(tables.rules(one))
+                show(tables.rules(one))
 
 
 @app.command()
@@ -188,8 +187,8 @@ def predict(
         print_json([{"file": file, **asdict(one)} for file, one in zip(files, found, strict=True)])
         return
     for one in found:
-        _show(prediction(one))
-    _say(*(f"No prediction of {name}: {why}." for name, why in found[0].skipped.items()))
+        show(prediction(one))
+    say(*(f"No prediction of {name}: {why}." for name, why in found[0].skipped.items()))
 
 
 @app.command()
@@ -239,17 +238,15 @@ def report(
     if as_json:
         print_json(written.to_dict())
     else:
-        _say(*(f"- {finding}" for finding in written.findings), f"The report is {written.path}")
+        say(*(f"- {finding}" for finding in written.findings), f"The report is {written.path}")
 
 
-def show_report(written: "Report", as_json: bool = False) -> None:
+def show_report(written: "Report") -> None:
     """The end of `nrp study`: the paper's table beside ours."""
     from nrp.report import tables
 
-    if as_json:
-        print_json(written.to_dict())
-        return
+    say(*map(tables.heading, written.paper))
     if any(fit.targets for fit in written.paper):
-        _show(tables.paper(written.paper))
-    _say(*dict.fromkeys(note for fit in written.paper for note in tables.notes(fit)))
-    _say(f"The report is {written.path}")
+        show(tables.paper(written.paper))
+    say(*dict.fromkeys(note for fit in written.paper for note in tables.notes(fit)))
+    say(f"The report is {written.path}")

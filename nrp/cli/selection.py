@@ -1,16 +1,12 @@
 """nrp select evaluate and nrp select schedule."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from nrp.cli.common import Json, Seed, Where, err, out, print_json, split
+from nrp.cli.common import Json, Seed, Where, err, out, print_json, show, split
 from nrp.errors import InputError
-
-if TYPE_CHECKING:
-    from nrp.report.parts import Table
 
 app = typer.Typer()
 select = typer.Typer(help="Choose algorithms by an instance's features.", no_args_is_help=True)
@@ -96,7 +92,7 @@ def evaluate(
         if as_json:
             err.print(f"evaluated {scenario.name}")
             continue
-        _show([tables.scores_table(comparison), tables.differences_table(comparison)])
+        show(tables.scores_table(comparison), tables.differences_table(comparison))
         if comparison.sbs.closed_gap is None:
             out.print(tables.verdict(comparison))
     if output:
@@ -104,7 +100,7 @@ def evaluate(
     if as_json:
         print_json([document for comparison in comparisons for document in comparison.to_dicts()])
     else:
-        _show(tables.overview_tables(comparisons))
+        show(*tables.overview_tables(comparisons))
 
 
 @select.command()
@@ -170,16 +166,4 @@ def schedule(
     if as_json:
         print_json([one.to_dict() for one in advice])
     else:
-        _show(table for one in advice for table in advice_tables(one, neighbours))
-
-
-def _show(tables: Iterable["Table"]) -> None:
-    """At full width: a number that is folded over two lines is misread."""
-    from rich.console import Console
-
-    from nrp.report.parts import as_text
-
-    wide = Console(markup=False, emoji=False, highlight=False, width=10_000)
-    for table in tables:
-        wide.print(table.caption, style="bold")
-        wide.print(as_text(table), "")
+        show(*(table for one in advice for table in advice_tables(one, neighbours)))

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from rich.table import Table
 
-from nrp.cli.common import DEFAULT_STUDY, Jobs, Json, Seed, StudyDir, Where, err, out, print_json, split
+from nrp.cli.common import (
+    DEFAULT_STUDY,
+    Jobs,
+    Json,
+    Seed,
+    StudyDir,
+    Where,
+    exit_if_failed,
+    out,
+    print_json,
+    print_whole,
+    split,
+)
 from nrp.errors import InputError
 from nrp.study.tags import pairs
 
@@ -63,7 +75,8 @@ def _show_status(status: "Status") -> None:
         limits += [] if row.work_limit is None else [f"work {row.work_limit:,}"]
         name = row.name if row.kind == "solver" else f"{row.name} features"
         table.add_row(name, ", ".join(limits), *(str(getattr(row, count)) for count in counts))
-    out.print(f"{status.instances} instances", table)
+    out.print(f"{status.instances} instances")
+    print_whole(table)
     for failed in status.failures[:SHOWN_FAILURES]:
         where = f"{failed.name} on {failed.instance}, seed {failed.seed}"
         out.print(f"{where}: {failed.failure}: {failed.cause}", soft_wrap=True)
@@ -110,15 +123,14 @@ def whole_study(
     from nrp.cli.fitting import show_report
     from nrp.report.page import conclude
 
-    report = conclude(study, where=where, features=sets, time_limit=time_limit, jobs=jobs)
-    status = study.status(where)
+    report = conclude(
+        study, where=where, solvers=split(solvers), features=sets, time_limit=time_limit, jobs=jobs
+    )
     if as_json:
-        print_json(status.to_dict() | report.to_dict())
+        print_json(study.status(where).to_dict() | report.to_dict())
     else:
-        show_report(report, False)
-    if failed := sum(failure.name in (*split(solvers), *sets) for failure in status.failures):
-        err.print(f"{failed} measurements failed: see `nrp status`.")
-        raise typer.Exit(1)
+        show_report(report)
+    exit_if_failed(study.count_failures(solvers, sets, where=where, time_limit=time_limit))
 
 
 @app.command()
@@ -215,9 +227,7 @@ def run(
         done = f"{measured.runs} runs and {measured.features} feature rows"
         out.print(f"Measured {done} in {measured.cpu_seconds:.1f} CPU seconds.")
         _show_status(status)
-    asked = {*split(solvers), *split(features)}
-    if any(failed.name in asked for failed in status.failures):
-        raise typer.Exit(1)
+    exit_if_failed(study.count_failures(solvers, features, where=where, time_limit=time_limit))
 
 
 @app.command()

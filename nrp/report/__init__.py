@@ -1,5 +1,6 @@
 """Plots, tables and the HTML page."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -18,8 +19,13 @@ def preloading() -> Iterator[None]:
     """Import a report's libraries while the block waits for its solvers, so that no core idles for that."""
 
     def load() -> None:
-        for module in ("scipy.special", *DRAWING, "statsmodels.regression.linear_model"):
-            import_module(module)
+        interval = sys.getswitchinterval()
+        sys.setswitchinterval(1e-4)  # or the threads that feed the workers would wait 5 ms at every step
+        try:
+            for module in ("nrp.report.page", *DRAWING, "statsmodels.regression.linear_model"):
+                import_module(module)
+        finally:
+            sys.setswitchinterval(interval)
 
     thread = Thread(target=load, daemon=True)
     thread.start()

@@ -8,9 +8,10 @@ import pandas as pd
 
 from nrp.errors import InputError
 from nrp.report import plots
-from nrp.report.parts import Plot, Section, Table, save_all, slug
+from nrp.report.parts import Plot, Section, Table, folder_name, save_all
 from nrp.study.last_fit import recall
 from nrp.study.store import Setup
+from nrp.study.tags import exclude_evolved
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -154,7 +155,12 @@ def save_comparison(result: "Comparison", folder: str | Path, figures: bool = Tr
 
 def usual_folder(result: "Comparison", study: Path) -> Path:
     budget = result.budget.removesuffix(" a run") if result.equal_budgets else "unequal"
-    return study / "comparisons" / slug(f"{result.measure} {' vs '.join(result.solvers)} {budget}")
+    choices = [condition for condition in result.where if condition not in exclude_evolved(None)]
+    choices += [f"{result.seeds} seeds"] if result.seeds > 1 else []
+    choices += [f"level {result.level:g}"] if result.level != 0.05 else []
+    choices += [] if result.equal_budgets else [result.budget.removeprefix("unequal budgets: ")]
+    usual = f"{result.measure} {' vs '.join(result.solvers)} {budget}"
+    return study / "comparisons" / folder_name(usual, choices)
 
 
 def _rivals(study: "Study") -> list[list[Setup]]:

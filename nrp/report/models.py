@@ -1,11 +1,13 @@
 """The report's sections on fitted models, and the files that `nrp fit` saves."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from nrp.report import plots, tables
-from nrp.report.parts import Part, Plot, Section, Table, save_all, slug
-from nrp.study.fitted import Fit
+from nrp.report.parts import Part, Plot, Section, Table, folder_name, save_all
+from nrp.study.fit import default_targets, usual_subject
+from nrp.study.fitted import Fit, Options
 
 PAPER_FIGURES = ("optimum", "heuristic", "gap")
 
@@ -14,9 +16,18 @@ def _details(fit: Fit) -> list[Table]:
     return [tables.elimination(fit), *(tables.coefficients(fit, one) for one in fit.targets.values())]
 
 
+def _choices(options: Options) -> list[str]:
+    """The options that are not the defaults."""
+    targets = default_targets(options.model, options.subject.versus)
+    usual = Options(options.features, targets, usual_subject(options.subject.solver), options.model)
+    given, defaults = (asdict(each.subject) | asdict(each) | {"subject": None} for each in (options, usual))
+    return [f"{name} {value}" for name, value in given.items() if value != defaults[name]]
+
+
 def save_fit(fit: Fit, folder: Path, jobs: int | None = None) -> Path:
     """Write a fit's figures and tables to a folder of their own inside `folder`, and return that."""
-    folder = folder / slug(f"{fit.name}-{fit.options.model}-{fit.options.subject.solver}")
+    options = fit.options
+    folder = folder / folder_name(f"{fit.name}-{options.model}-{options.subject.solver}", _choices(options))
     parts: list[Plot | Table | None] = [tables.scores(fit), plots.distributions(fit), *_details(fit)]
     for name, one in fit.targets.items():
         frame = one.predictions().reset_index()
@@ -38,7 +49,9 @@ def paper_section(fits: Sequence[Fit], main: Fit) -> Section:
     for name in PAPER_FIGURES:
         if shown := [(fit, fit.targets[name]) for fit in fits if name in fit.targets]:
             parts.append(plots.predicted(name, shown))
-    parts += [table for fit in fits if fit is not main for table in _details(fit)]
+    for fit in fits:
+        prefix = "paper-" if fit.name == main.name else ""  # or the main fit's files would replace these
+        parts += [replace(table, name=prefix + table.name) for table in _details(fit) if fit is not main]
     findings = [
         f"The {fit.name} features predict the optimum with a held-out R² of {one.r2_cv:.3f} (in training "
         f"{one.r2_train:.3f}, against the paper's {one.paper_r2}); {one.single[0]} alone gives "

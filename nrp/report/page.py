@@ -2,11 +2,10 @@
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from html import escape
-from importlib import import_module
 from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -16,18 +15,18 @@ import pandas as pd
 from nrp.errors import InputError
 from nrp.features import FEATURE_SETS
 from nrp.problem import Instance
-from nrp.report import models, runs, space, tables
+from nrp.processes import cores
+from nrp.report import comparison, models, runs, selection, space, tables
 from nrp.report.parts import Plot, Section, Table, save_all, slug
 from nrp.study.fit import check, fit_stored, listed, opened, stored_subject
 from nrp.study.fitted import Fit, Options
+from nrp.study.forks import call_all
 from nrp.study.last_fit import remember
 from nrp.study.predict import describe, latest_options
 from nrp.study.study import Study
 from nrp.study.tags import Where
 from nrp.study.targets import PAPER_TARGETS
 
-# Each of these modules of nrp.report has `sections(study, where) -> list[Section]`.
-EXTRA = ("comparison", "selection")
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 SIGNATURE = '<meta name="generator" content="nrp report">'
 
@@ -78,31 +77,44 @@ def write_report(
     overlay = [one for source in overlay for one in _inside(source)]
     marks = describe(study, overlay, options.features, named=bool(features)) if overlay else pd.DataFrame()
     sets = [name for name in ("nrp", "sat") if name in study.feature_sets()]
-    main = fit_stored(study, options, jobs)
+    subject = replace(options.subject, versus=None, gap_to="optimum")
 
     def beside_paper(name: str) -> Fit:
-        same = (options.features, options.model) == ((name,), "linear")
-        return main if same else fit_stored(study, Options((name,), PAPER_TARGETS, options.subject), jobs)
+        same = (options.features, options.model, options.subject) == ((name,), "linear", subject)
+        whole = set(options.targets) >= set(PAPER_TARGETS)
+        return main if same and whole else fit_stored(study, Options((name,), PAPER_TARGETS, subject), jobs)
 
-    paper = [beside_paper(name) for name in sets]
-    return _write(study, path, main, paper, listed(sweep), marks, jobs)
+    with study.catalog.held():
+        main = fit_stored(study, options, jobs)
+        paper = [beside_paper(name) for name in sets]
+        return _write(study, path, main, paper, listed(sweep), marks, jobs)
 
 
 def conclude(
     study: Study,
     *,
     where: Where = None,
+    solvers: Sequence[str] = (),
     features: Sequence[str] = ("nrp", "sat"),
     time_limit: float | None = None,
     jobs: int | None = None,
 ) -> Report:
-    """The end of `nrp study`: fit each feature set on what is stored, and write the page."""
+    """The end of `nrp study`: fit each feature set on the stored runs of `solvers`, and write the page."""
     path = _destination(study, None)
-    subject = stored_subject(study, where, time_limit)
-    check(Options(tuple(features), PAPER_TARGETS, subject))
-    fits = [fit_stored(study, Options((name,), PAPER_TARGETS, subject), jobs) for name in features]
-    remember(study, fits[0])
-    return _write(study, path, fits[0], fits, (), pd.DataFrame(), jobs)
+    subject = stored_subject(study, where, time_limit, solvers)
+    targets = tuple(t for t in PAPER_TARGETS if not solvers or set(subject.solvers(t)) <= set(solvers))
+    check(Options(tuple(features), targets, subject))
+
+    def fit(name: str) -> Fit:
+        result = fit_stored(study, Options((name,), targets, subject), jobs)
+        if name == features[0]:  # a fit keeps its explanations, so they too are worked out on this core
+            models.explanation_section(result)
+        return result
+
+    with study.catalog.held():
+        fits = call_all([partial(fit, name) for name in features], jobs or cores())
+        remember(study, fits[0])
+        return _write(study, path, fits[0], fits, (), pd.DataFrame(), jobs)
 
 
 def _inside(source: Instance | str | Path) -> Sequence[Instance | str | Path]:
@@ -142,9 +154,7 @@ def _write(
     ]
     for one in fit.explained()[:1]:
         sections += [space.map_section(fit, one, all_runs, overlay), runs.hardest_section(study, one, best)]
-    for name in EXTRA:
-        if find_spec(f"nrp.report.{name}"):
-            sections += import_module(f"nrp.report.{name}").sections(study, where)
+    sections += [*comparison.sections(study, where), *selection.sections(study, where)]
     sections += [runs.lost_section(all_runs), runs.repeat_section(study, all_runs, tags, fit)]
 
     folder = path.with_name(f"{path.stem}-files")

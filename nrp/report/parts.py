@@ -1,16 +1,12 @@
 """What a report is made of. Each part takes plain text, and escapes it for wherever it goes."""
 
 import re
-import signal
-import sys
-import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from html import escape
 from importlib import import_module
-from multiprocessing import get_context
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -22,6 +18,8 @@ from rich.text import Text
 
 from nrp.processes import cores
 from nrp.report import DRAWING
+from nrp.study.forks import call_all
+from nrp.study.tasks import digest
 from nrp.tables import write_csv
 
 if TYPE_CHECKING:
@@ -67,14 +65,23 @@ def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:80] or "unnamed"
 
 
+def folder_name(usual: str, choices: Sequence[str]) -> str:
+    """`choices` are the options that are not the defaults. A hash tells apart what `slug` makes alike."""
+    if not choices and len(usual) <= 80:
+        return slug(usual)
+    return f"{slug(' '.join([usual, *choices]))}-{digest(usual, choices)[:6]}"
+
+
 def cell(value: Any) -> str:
     if pd.isna(value):
         return "–"
     if isinstance(value, Integral) or not isinstance(value, Real):
         return str(value)
     number = float(value)
-    if abs(number) >= 100 or (abs(number) > 1 and number.is_integer()):
+    if abs(number) > 1 and number.is_integer():
         return f"{number:.0f}"
+    if abs(number) >= 100:
+        return f"{number:.1f}"
     return f"{number:.3f}" if abs(number) >= 0.001 or number == 0 else f"{number:.2g}"
 
 
@@ -170,31 +177,13 @@ class Plot:
 
 
 def save_all(parts: Sequence[Table | Plot], folder: Path, jobs: int | None = None) -> list[list[Path]]:
-    """Each part's files. Drawing takes most of a report's time, so plots are drawn on all cores.
-
-    That needs fork, as a plot's `draw` is a closure, and fork is safe only on Linux and without threads.
-    """
-    plots = [i for i, part in enumerate(parts) if isinstance(part, Plot)]
-    workers = min(jobs or cores(), len(plots) // 2)
-    drawn: dict[int, list[Path]] = {}
-    if workers > 1 and sys.platform == "linux" and threading.active_count() == 1:
-        for module in DRAWING:
-            import_module(module)
-        with get_context("fork").Pool(workers, _inherit, (parts, folder)) as pool:
-            drawn = dict(zip(plots, pool.map(_save, plots, chunksize=1), strict=True))
-    return [drawn.get(i) or part.save(folder) for i, part in enumerate(parts)]
-
-
-_inherited: list[Callable[[], list[Path]]] = []  # filled only in a forked worker
-
-
-def _inherit(parts: Sequence[Table | Plot], folder: Path) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's, which ends the pool
-    _inherited.extend(partial(part.save, folder) for part in parts)
-
-
-def _save(index: int) -> list[Path]:
-    return _inherited[index]()
+    """Each part's files. Drawing takes most of a report's time, so that is done on all cores."""
+    plots = sum(isinstance(part, Plot) for part in parts)
+    for module in DRAWING if plots else ():
+        import_module(module)
+    order = sorted(range(len(parts)), key=lambda i: isinstance(parts[i], Table))  # tables fill the gaps
+    saved = call_all([partial(parts[i].save, folder) for i in order], min(jobs or cores(), plots // 2))
+    return [files for _, files in sorted(zip(order, saved, strict=True))]
 
 
 Part: TypeAlias = str | Table | Plot

@@ -36,12 +36,12 @@ def _cactus(runs: pd.DataFrame) -> Plot:
         lines = []
         cactus, spread = plots.panels(figure, 2)
         seconds = np.log10(runs["cpu_seconds"].clip(lower=SHORTEST))
-        edges = np.histogram_bin_edges(seconds, 40)
+        edges = np.histogram_bin_edges(seconds.dropna(), 40)
         for _, its in runs.groupby("entrant"):
             reached = np.sort(seconds[its.index[its["best"]]])
             step = np.unique(np.linspace(0, len(reached) - 1, min(len(reached), 500)).astype(int))
             lines += cactus.plot((step + 1) / len(its), reached[step])
-            counts = np.histogram(seconds[its.index], edges)[0]
+            counts = np.histogram(seconds[its.index].dropna(), edges)[0]
             spread.stairs(counts / len(its), edges, color=lines[-1].get_color())
         cactus.set(xlabel="share of runs that end with the best known cost", ylabel="log10 CPU s")
         cactus.set_xlim(0, 1.02)
@@ -52,14 +52,22 @@ def _cactus(runs: pd.DataFrame) -> Plot:
 
 
 def solver_section(runs: pd.DataFrame, best: pd.DataFrame, fit: Fit) -> Section:
-    done = runs[runs["failure"].isna()]
-    if done.empty:
+    """A failed run counts in the shares, as one that reached nothing, and has no time."""
+    done = runs["failure"].isna()
+    if not done.any():
         return Section("Solvers", [], ["No solver has finished a run yet: start with `nrp run`."])
-    done = done.assign(best=done["cost"] == done["instance"].map(best["cost"]))
-    by = done.groupby("entrant")
+    runs = runs.assign(
+        failed=~done,
+        best=done & (runs["cost"] == runs["instance"].map(best["cost"])),
+        proved=done & runs["proved"],
+        censored=done & runs["censored"],
+        cpu_seconds=runs["cpu_seconds"].where(done),
+    )
+    by = runs.groupby("entrant")
     frame = pd.DataFrame(
         {
             "runs": by.size(),
+            "failed": by["failed"].sum(),
             "proved": by["proved"].sum(),
             "at best known": by["best"].sum(),
             "censored": by["censored"].sum(),
@@ -75,10 +83,11 @@ def solver_section(runs: pd.DataFrame, best: pd.DataFrame, fit: Fit) -> Section:
         + f"; its median run takes {its['cpu_seconds'].median():.2g} s and its longest "
         f"{its['cpu_seconds'].max():.2g} s."
         for name, its in by
+        if not its["failed"].all()
     ]
-    if (processors := done["processor"].nunique()) > 1:
+    if (processors := runs.loc[done, "processor"].nunique()) > 1:
         findings.append(f"These times pool {processors} different processors.")
-    return Section("Solvers", [summary, _cactus(done), *filter(None, [plots.distributions(fit)])], findings)
+    return Section("Solvers", [summary, _cactus(runs), *filter(None, [plots.distributions(fit)])], findings)
 
 
 def hardest_section(study: Study, one: TargetFit, best: pd.DataFrame) -> Section:

@@ -30,9 +30,10 @@ def heading(fit: Fit) -> str:
     pooled = "pooled " if len(fit.families) > 1 else ""
     asked = [condition for condition in fit.options.subject.where if condition != "origin!=evolved"]
     narrowed = f" with {' and '.join(asked)}" if asked else ""
+    solvers = " and ".join(fit.options.subject.solvers(*fit.targets))
     return (
         f"Features {fit.name}, {MODEL_NAMES[fit.options.model]}, "
-        f"on {len(fit.features)} {pooled}instances{narrowed} ({families})."
+        f"on {len(fit.features)} {pooled}instances{narrowed} ({families}){solvers and f', run by {solvers}'}."
     )
 
 
@@ -64,6 +65,7 @@ def paper(fits: Sequence[Fit]) -> Table:
         {
             "target": name,
             "features": fit.name,
+            "n": len(one.instances),
             "paper train": one.paper_r2,
             "R² train": one.r2_train,
             "R² CV": one.r2_cv,

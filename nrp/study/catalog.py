@@ -9,6 +9,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
@@ -19,7 +20,7 @@ from nrp.errors import InputError
 from nrp.problem import Instance
 from nrp.study.store import Store, compact
 from nrp.study.tags import Tags, Where, clean, conditions, matcher
-from nrp.study.tasks import stamp
+from nrp.study.tasks import digest, stamp
 
 
 class Entry(NamedTuple):
@@ -82,6 +83,7 @@ class Catalog:
         self.folder = folder / "instances"
         self._store = store
         self._reread: dict[str, Entry] = {}  # spares a read-only study from parsing its files at each call
+        self._held: dict[tuple[str, ...], list[Entry]] | None = None
 
     def _stamps(self) -> dict[str, str]:
         if not self.folder.is_dir():
@@ -115,15 +117,29 @@ class Catalog:
             self._reread |= {entry.file: entry for entry in changed}
         return [index[file] for file in stamps]
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Inside the block the folder is listed once for each `where`, however many tables are read."""
+        self._held = {}
+        try:
+            yield
+        finally:
+            self._held = None
+
     def entries(self, where: Where = None) -> list[Entry]:
         """The instances that match, in order of name. Of files with equal content, one counts."""
+        wanted, known = tuple(conditions(where)), {} if self._held is None else self._held
+        if wanted not in known:
+            known[wanted] = self._matching(wanted)
+        return known[wanted]
+
+    def _matching(self, wanted: tuple[str, ...]) -> list[Entry]:
         unique: dict[str, Entry] = {}
         for entry in sorted(
             self._refresh(), key=lambda entry: (entry.tags_json == '{"origin":"added"}', entry)
         ):
             unique.setdefault(entry.fingerprint, entry)
         entries = sorted(unique.values(), key=lambda entry: entry.name)
-        wanted = conditions(where)
         if not (wanted and entries):
             return entries
         facts = [
@@ -132,6 +148,16 @@ class Catalog:
         ]
         matches = matcher(wanted, {"origin", "lineage", "family"}.union(*facts))
         return [entry for entry, fact in zip(entries, facts, strict=True) if matches(fact)]
+
+    def mark(self, names: Iterable[str]) -> str:
+        """Give these instances a tag that is theirs alone, and return the condition that chooses them."""
+        wanted = set(names)
+        entries = [entry for entry in self._refresh() if entry.name in wanted]
+        key = f"batch-{digest(sorted(entry.original for entry in entries))[:8]}"
+        if unmarked := [entry for entry in entries if key not in entry.tags]:
+            with self._store.transaction() as db:
+                _put(db, (e._replace(tags_json=compact(e.tags | {key: "yes"})) for e in unmarked))
+        return f"{key}=yes"
 
     def find(self, name: str) -> Entry:
         rows = self._store.query("SELECT * FROM instances WHERE name = ?", name)

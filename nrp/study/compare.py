@@ -15,9 +15,10 @@ from nrp.errors import InputError
 from nrp.problem import evaluate
 from nrp.solvers import Point
 from nrp.study.paired import pair_tests
+from nrp.study.results import primal_gap, records
 from nrp.study.store import Setup
 from nrp.study.study import Study
-from nrp.study.tags import Where, exclude_evolved
+from nrp.study.tags import Where, conditions, exclude_evolved
 from nrp.study.targets import SHORTEST
 
 Measure: TypeAlias = Literal["cost", "runtime"]
@@ -25,12 +26,6 @@ Measure: TypeAlias = Literal["cost", "runtime"]
 # A solver that stops at its limit still has to hand its roster over.
 GRACE_SHARE, GRACE_SECONDS = 0.1, 0.25
 CURVE_POINTS = 120
-
-
-def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """Rows for JSON, with None for what is unknown or infinite."""
-    known = table.notna() & ~table.isin([math.inf, -math.inf])
-    return table.astype(object).where(known, None).to_dict("records")
 
 
 @dataclass(frozen=True)
@@ -53,6 +48,7 @@ class Comparison:
     pairs: pd.DataFrame = field(repr=False)
     rules: pd.DataFrame = field(repr=False)
     rules_instances: int = field(repr=False)
+    where: tuple[str, ...] = ()
 
     def by_instance(self, column: str) -> pd.DataFrame:
         """A column of `instances`, with a row for each instance and a column for each solver."""
@@ -88,7 +84,7 @@ class Comparison:
         for solver, its in runs.groupby("solver", sort=False):
             total = np.zeros(len(grid))
             for trace, best in zip(its["trace"], its["reference"], strict=True):
-                gaps = np.array([1, *((point.cost - best) / max(point.cost, 1) for point in trace)])
+                gaps = primal_gap([math.nan, *(point.cost for point in trace)], best)
                 total += gaps[np.searchsorted([point.seconds for point in trace], grid, side="right")]
             curves[solver] = total / len(its)
         return pd.DataFrame(curves, pd.Index(grid, name="seconds"))
@@ -150,12 +146,7 @@ def compare(
         study.declare_solver("vns-timed", base="vns", timed=True)
         names = ["vns-timed" if name == "vns" else name for name in names]
     stored = [setup for setup in study.store.setups("solver") if setup.name in names]
-    if time_limit is None:
-        limits = {setup.time_limit for setup in stored if setup.time_limit}
-        if len(limits) > 1:
-            listed = ", ".join(f"{s.name} at {s.time_limit:g} s" for s in stored if s.time_limit)
-            raise InputError(f"the budgets differ ({listed}): choose one with --time-limit")
-        time_limit = min(limits, default=None)
+    time_limit = study.shared_limit(names, time_limit)
     at_limit = (s for s in stored if s.time_limit in (None, time_limit))
     if seeds is None:
         seeds = max(1, min((s.seeds // names.count(s.name) for s in at_limit), default=1))
@@ -190,8 +181,13 @@ def compare_stored(
     """Compare on the instances where every solver has all its runs. This runs nothing."""
     _check(names, measure, level)
     notes: list[str] = []
-    runs = _in_time(_paired_runs(study, names, seeds, measure, time_limit, where, notes), notes)
-    runs["primal_gap"] = ((runs["cost"] - runs["reference"]) / runs["cost"].clip(lower=1)).fillna(1)
+    where = tuple(conditions(where))
+    runs = _paired_runs(study, names, seeds, measure, time_limit, where, notes)
+    refuted = runs["status"].isin(["optimal", "infeasible"]) & ~runs["proved"]
+    for name, count in runs.loc[refuted, "solver"].value_counts().items():
+        notes.append(f"{count} proofs of {name} are refuted by a known roster, and do not count.")
+    runs = _in_time(runs, notes)
+    runs["primal_gap"] = primal_gap(runs["cost"], runs["reference"])
     runs["value"] = runs["cost"] if measure == "cost" else runs["cpu_seconds"].clip(lower=SHORTEST)
     runs["value"] = runs["value"].where(runs["proved"] | (measure == "cost"))
     values = runs.groupby(["solver", "instance"], sort=False)["value"]
@@ -212,8 +208,9 @@ def compare_stored(
         notes.append("Some instances were bred from one ancestor, so the p-values are too small.")
     rules, priced = _excess_by_rule(study, runs, solvers) if measure == "cost" else (pd.DataFrame(), 0)
     runs = runs.drop(columns=["roster", "log"])
+    table = table.reset_index()
     return Comparison(
-        solvers, measure, budget, equal, seeds, level, notes, runs, table.reset_index(), pairs, rules, priced
+        solvers, measure, budget, equal, seeds, level, notes, runs, table, pairs, rules, priced, where
     )
 
 

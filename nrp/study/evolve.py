@@ -28,6 +28,7 @@ from nrp.generators import Family, Sample
 from nrp.problem import Count, Instance, Pattern, Run
 from nrp.study.judge import UNFINISHED, Judge, Runs, Trial
 from nrp.study.pool import Pool
+from nrp.study.results import records
 from nrp.study.runner import progress_bars
 from nrp.study.study import Study
 
@@ -59,9 +60,7 @@ class Evolution:
     cpu_seconds: float
 
     def to_dict(self) -> dict[str, Any]:
-        tables = {"winners": self.winners, "family": self.family.reset_index()}
-        rows = {key: t.astype(object).where(t.notna(), None).to_dict("records") for key, t in tables.items()}
-        return vars(self) | rows
+        return vars(self) | {"winners": records(self.winners), "family": records(self.family.reset_index())}
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,7 @@ def instance_space(
     runs = study.gaps(where=where, time_limit=time_limit)
     if features.empty or runs.empty:
         raise InputError("measure features and a solver first, as with `nrp run --features structure`")
+    study.shared_limit(runs["solver"].unique().tolist(), time_limit)
     values = runs[column] if measure == "gap" else runs[column].where(runs["failure"].isna())
     seeds = values.groupby([runs["instance"], runs["solver"]])
     means = seeds.mean().where(seeds.count() == seeds.size()).unstack()  # no mean of the lucky seeds only

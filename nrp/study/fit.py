@@ -1,6 +1,7 @@
 """The `fit` step: measure what is lacking, then model each target from the features."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +27,6 @@ from nrp.study.targets import (
     DIFFERENCES,
     PAPER_TARGETS,
     REFERENCES,
-    RUNTIMES,
     TARGETS,
     Subject,
     Target,
@@ -67,12 +67,14 @@ def fit(
     study = opened(study)
     subject = choose_subject(study, solver, heuristic, where, time_limit)
     subject = replace(subject, versus=versus, gap_to=cast(Reference, gap_to), processor=processor)
+    if versus:
+        subject = replace(subject, time_limit=study.shared_limit([subject.solver, versus], time_limit))
     chosen = default_targets(model, versus) if targets is None else listed(targets)
     options = Options(listed(features), chosen, subject, model, threshold, folds, seed, correlated)
     check(options)
     other = None if test is None else opened(test)
 
-    measured = _measure(study, options, seeds, jobs, progress)
+    counts = _measure(study, options, seeds, jobs, progress)
     result = fit_stored(study, options, jobs)
     if not result.targets:
         reasons = {
@@ -83,13 +85,10 @@ def fit(
         raise NothingToFitError(f"there is nothing to fit{lines}")
     remember(study, result)
     if other:
-        timed = [one.target.limit for one in result.targets.values() if one.target.limit]
-        there = replace(
-            subject, where=tuple(exclude_evolved(None)), time_limit=max(timed, default=time_limit)
-        )
-        measured += _measure(other, replace(options, subject=there), seeds, jobs, progress)
+        there = replace(subject, where=tuple(exclude_evolved(None)))
+        counts += _measure(other, replace(options, subject=there), seeds, jobs, progress, like=study)
         result = _tested(result, study, other, there)
-    return replace(result, runs_measured=measured)
+    return replace(result, runs_measured=counts["runs"], failed=counts["failed"])
 
 
 def opened(study: Study | str | Path) -> Study:
@@ -111,17 +110,30 @@ def _prover(study: Study) -> str:
     return next((name for name in COMPLETE if name in measured), "cbc")
 
 
+def usual_subject(solver: str) -> Subject:
+    """A `solver` that is not a built-in complete one is the heuristic too."""
+    return Subject(solver, "vns" if solver in COMPLETE else solver, where=tuple(exclude_evolved(None)))
+
+
 def choose_subject(
     study: Study, solver: str | None, heuristic: str | None, where: Where, time_limit: float | None
 ) -> Subject:
-    """A `solver` that is not a built-in complete one is the heuristic too, unless another is named."""
-    solver = solver or _prover(study)
-    heuristic = heuristic or ("vns" if solver in COMPLETE else solver)
-    return Subject(solver, heuristic, time_limit=time_limit, where=tuple(exclude_evolved(where)))
+    usual = usual_subject(solver or _prover(study))
+    heuristic = heuristic or usual.heuristic
+    return replace(usual, heuristic=heuristic, time_limit=time_limit, where=tuple(exclude_evolved(where)))
 
 
-def stored_subject(study: Study, where: Where, time_limit: float | None) -> Subject:
-    """For a step that solves nothing: the usual solvers if the study ran them, or else what it ran."""
+def stored_subject(
+    study: Study, where: Where, time_limit: float | None, solvers: Sequence[str] = ()
+) -> Subject:
+    """For a step that solves nothing: the first complete one of `solvers`, and the first other one.
+
+    Without `solvers`, the usual ones if the study ran them, or else what it ran.
+    """
+    if solvers:
+        complete = next((name for name in solvers if name in COMPLETE), None)
+        other = next((name for name in solvers if name not in COMPLETE), None)
+        return choose_subject(study, complete or other, other, where, time_limit)
     measured = study.solvers()
     heuristics = sorted((name for name in measured if name not in COMPLETE), key=lambda name: name != "vns")
     heuristic = next(iter(heuristics), None)
@@ -148,30 +160,45 @@ def check(options: Options) -> None:
         raise InputError(f"the correlation limit must be above 0 and at most 1, not {options.correlated}")
 
 
-def _measure(study: Study, options: Options, seeds: int, jobs: int | None, progress: bool) -> int:
-    """Run what the targets need. A solver that only supplies the optimum needs one seed."""
-    subject, targets = options.subject, set(options.targets)
-    needs = {subject.solver: targets & {*RUNTIMES, *DIFFERENCES}}
-    needs[subject.heuristic] = needs.get(subject.heuristic) or targets & {"heuristic", "gap"}
-    if subject.versus:
-        needs[subject.versus] = needs.get(subject.versus) or targets & set(DIFFERENCES)
-    solvers = [name for name, needed in needs.items() if needed]
+def _longest_limit(study: Study, solvers: Sequence[str]) -> float | None:
+    setups = study.store.setups("solver")
+    return max((s.time_limit for s in setups if s.name in solvers and s.time_limit), default=None)
 
-    def run(names: list[str], sets: Sequence[str], count: int, limit: float | None) -> int:
-        return study.run(
-            names, sets, where=subject.where, time_limit=limit, seeds=count, jobs=jobs, progress=progress
-        ).runs
 
-    done = run(solvers, options.features, seeds, subject.time_limit)
+def _measure(
+    study: Study, options: Options, seeds: int, jobs: int | None, progress: bool, like: Study | None = None
+) -> Counter[str]:
+    """Run what the targets need, each solver at the limit that it has in `like`. Counts `runs` and `failed`.
+
+    A solver that only supplies the optimum needs one seed.
+    """
+    subject, targets, where = options.subject, options.targets, options.subject.where
+    solvers = subject.solvers(*targets)
+    counts: Counter[str] = Counter()
+
+    def run(names: list[str], sets: Sequence[str], count: int, asked: float | None) -> None:
+        limits = {name: _longest_limit(like, [name]) if like and asked is None else asked for name in names}
+        for limit in dict.fromkeys(limits.values()) or [asked]:
+            group = [name for name in names if limits[name] == limit]
+            done = study.run(
+                group, sets, where=where, time_limit=limit, seeds=count, jobs=jobs, progress=progress
+            )
+            counts.update(runs=done.runs, failed=study.count_failures(group, where=where, time_limit=limit))
+
+    run(solvers, options.features, seeds, subject.time_limit)
+    counts["failed"] += study.count_failures((), options.features, where=where)
     needs_proof = "optimum" in targets or ("gap" in targets and subject.gap_to != "best")
     if needs_proof and not set(solvers) & set(COMPLETE):
-        best = study.best_known(subject.where)
+        best = study.best_known(where)
         if (best["optimum"].isna() & ~best["infeasible"]).any():
             own = subject.solver in COMPLETE
-            done += run(
-                [subject.solver if own else _prover(study)], (), 1, subject.time_limit if own else None
+            run(
+                [subject.solver if own else _prover(like or study)],
+                (),
+                1,
+                subject.time_limit if own else None,
             )
-    return done
+    return counts
 
 
 def sample_of(target: Target, features: pd.DataFrame, groups: "pd.Series[str]") -> tuple[list[str], Sample]:
@@ -190,7 +217,9 @@ def sample_of(target: Target, features: pd.DataFrame, groups: "pd.Series[str]") 
 
 
 def stored_features(study: Study, options: Options) -> pd.DataFrame:
-    return study.features(options.features, where=options.subject.where).dropna(how="all")
+    """Of the instances that have every set: a set that failed must not pass for the training means."""
+    sets, where = options.features, options.subject.where
+    return study.features(sets, where=where).loc[study.has_features(sets, where=where)].dropna(how="all")
 
 
 def fit_stored(study: Study, options: Options, jobs: int | None = None) -> Fit:
@@ -240,6 +269,11 @@ def choose_threshold(target: Target, sample: Sample, asked: float | None) -> flo
     """By default the time limit, or, if under 5% reach that, the time that the slowest tenth need."""
     if asked and target.limit and asked > target.limit:
         raise InputError(f"the threshold of {asked:g} s is above the runs' limit of {target.limit:g} s")
+    if not target.limit and sample.censored.any():  # a work limit; nothing is known past the quickest cut
+        known = float(10 ** sample.y[sample.censored].min())
+        if asked and asked > known:
+            raise InputError(f"the threshold of {asked:g} s is above a run that was cut at {known:.3g} s")
+        return asked or known
     if asked:
         return asked
     if target.limit and sample.censored.sum() >= max(MIN_CLASS, len(sample) / 20):
@@ -280,12 +314,14 @@ def _tested(result: Fit, study: Study, other: Study, subject: Subject) -> Fit:
     targets = dict(result.targets)
     for name, one in result.targets.items():
         try:
+            limit = subject.time_limit or _longest_limit(study, subject.solvers(name))
+            there = replace(subject, time_limit=limit)
             timed = "runtime" in name and subject.processor is None
-            if timed and processors(other, subject) != processors(study, result.options.subject):
+            if timed and processors(other, there) != processors(study, result.options.subject):
                 raise NothingToFitError(
                     "its times are from another processor (allow it with --processor all)"
                 )
-            sample = sample_of(read_target(other, name, subject), features, instances["group"])[1]
+            sample = sample_of(read_target(other, name, there), features, instances["group"])[1]
             targets[name] = replace(one, transfer=transfer(one, sample))
         except NothingToFitError as error:
             one.target.notes.append(f"The {one.target.label} is not scored on the second study: {error}.")

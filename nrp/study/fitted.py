@@ -1,6 +1,5 @@
 """What `fit` returns."""
 
-import math
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,6 +15,7 @@ from nrp.models.linear import Linear, coefficients
 from nrp.models.rules import Rule, find_rules
 from nrp.models.sample import Mask
 from nrp.models.trust import Noise
+from nrp.study.results import records
 from nrp.study.targets import Subject, Target
 
 # Training R² in Messelis et al., sections 4.2 to 4.4. They give no figure for runtime.
@@ -148,7 +148,7 @@ class TargetFit:
             "noise": self.noise and asdict(self.noise),
             "transfer": self.transfer and asdict(self.transfer),
             "notes": self.target.notes,
-            "coefficients": _records(self.coefficients),
+            "coefficients": records(self.coefficients),
         }
         if self.classifier:
             scores = {
@@ -156,7 +156,7 @@ class TargetFit:
             }
             document["classifier"] = {"threshold": self.threshold, **scores}
         if explain and self.target.name in EXPLAINED:
-            document["importance"] = _records(self.importance)
+            document["importance"] = records(self.importance)
             document["smallest"] = asdict(self.smallest)
             document["hard"] = self.hard[0]
             document["rules"] = [asdict(rule) for rule in self.rules]
@@ -168,7 +168,7 @@ class Fit:
     """`skipped` says why a target has no model, and `families` counts the instances that are pooled.
 
     With probes, `without_probes` is the same fit on the other sets, and `probe_share` the probes' CPU time
-    as a share of the solver's.
+    as a share of the solver's. `failed` counts the failures among the measurements that the fit asked for.
     """
 
     options: Options
@@ -179,6 +179,7 @@ class Fit:
     features: pd.DataFrame = field(repr=False)
     feature_seconds: dict[str, float]
     runs_measured: int = 0
+    failed: int = 0
     probe_share: float | None = None
     without_probes: "Fit | None" = None
 
@@ -204,6 +205,7 @@ class Fit:
             "instances": len(self.features),
             "families": self.families,
             "runs_measured": self.runs_measured,
+            "failed": self.failed,
             "kept": list(self.elimination.kept),
             "dropped": self.elimination.dropped,
             "feature_seconds": self.feature_seconds,
@@ -215,10 +217,3 @@ class Fit:
 
 def _scores(validation: Validation) -> dict[str, float]:
     return {"r2_train": validation.r2_train, "r2_cv": validation.r2_cv, "rmse_cv": validation.rmse_cv}
-
-
-def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return [
-        {key: None if isinstance(value, float) and math.isnan(value) else value for key, value in row.items()}
-        for row in table.to_dict("records")
-    ]

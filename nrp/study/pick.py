@@ -30,12 +30,14 @@ class Pick:
     """`hardness` has the picked instances, hardest first; it is infinite where most runs did not finish.
 
     `sets` has the median hardness and the least distance of these, of the hardest n, and of a random n.
+    `failed` counts the failures among the measurements that were asked for.
     """
 
     choice: Choice
     hardness: "pd.Series[float]" = field(repr=False)
     sets: pd.DataFrame = field(repr=False)
     left_out: dict[str, int]
+    failed: int
 
     @property
     def names(self) -> list[str]:
@@ -162,7 +164,8 @@ def pick(
         raise InputError("the times come from different processors: use --measure work or gap", study.folder)
     hardness, table = hardness_of(runs, measure), study.features(sets, where=where)
     infeasible = study.best_known(where)["infeasible"]
-    unmeasured = ~infeasible & (hardness.isna() | table.isna().all(axis=1))
+    described = study.has_features(sets, where=where) & table.notna().any(axis=1)
+    unmeasured = ~infeasible & (hardness.isna() | ~described)
     hardness = hardness[~(infeasible | unmeasured)].sort_values(ascending=False, kind="stable")
     if measure == "gap" and len(hardness) and not hardness.any():
         raise InputError("every gap to the best known cost is 0: run an exact solver too, or more --seeds")
@@ -202,4 +205,5 @@ def pick(
         "twins": len(within) - len(distinct),
     }
     summary = pd.DataFrame.from_dict(rows, "index", columns=["median_hardness", "least_distance"])
-    return Pick(choice, picked, summary, {why: int(count) for why, count in left_out.items()})
+    failed = study.count_failures(names, sets, where=where, time_limit=time_limit)
+    return Pick(choice, picked, summary, {why: int(count) for why, count in left_out.items()}, failed)

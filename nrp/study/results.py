@@ -6,11 +6,13 @@ pandas is imported late, since `generate`, `run` and `status` would otherwise sp
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from nrp import formats
 from nrp.errors import InputError
@@ -42,6 +44,20 @@ def one_limit(name: str, limits: Iterable[float | None]) -> None:
     if len(known) > 1:
         listed = ", ".join(f"{limit:g}" for limit in known)
         raise InputError(f"{name} was run at limits of {listed} seconds: choose one with --time-limit")
+
+
+def primal_gap(cost: ArrayLike | None, best: ArrayLike) -> NDArray[np.float64]:
+    """(cost - best) / max(cost, 1), and 1 where there is no cost."""
+    costs = np.asarray(cost, float)
+    return np.where(np.isnan(costs), 1.0, (costs - np.asarray(best, float)) / np.maximum(costs, 1))
+
+
+def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Rows for JSON, with None for what is unknown or infinite."""
+    return [
+        {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in row.items()}
+        for row in table.to_dict("records")
+    ]
 
 
 def _frame(rows: Any, entries: Iterable[Entry] | None = None, **options: Any) -> pd.DataFrame:
@@ -92,6 +108,26 @@ class Results:
         """The settings of each solver and feature set, at the version that was last run."""
         return _frame(self.store.setups(), columns=list(Setup._fields)).drop(columns=["key", "asked"])
 
+    def shared_limit(self, solvers: Names, time_limit: float | None = None) -> float | None:
+        """The limit to set solvers side by side at: the one given, or the one that they were run at."""
+        if time_limit is not None:
+            return time_limit
+        timed = [setup for setup in self._setups_at(solvers, "all") if setup.time_limit]
+        if len({setup.time_limit for setup in timed}) > 1:
+            listed = ", ".join(f"{setup.name} at {setup.time_limit:g} s" for setup in timed)
+            raise InputError(f"the budgets differ ({listed}): choose one with --time-limit")
+        return timed[0].time_limit if timed else None
+
+    def count_failures(
+        self, solvers: Names, sets: Names = (), *, where: Where = None, time_limit: float | None = None
+    ) -> int:
+        """The failed runs of these solvers, and the failed measurements of these feature sets."""
+        chosen = {entry.fingerprint for entry in self.catalog.entries(where)}
+        setups = self._setups_at(solvers, time_limit or "all")
+        setups += [setup for setup in self.store.setups("features") if setup.name in names_of(sets)]
+        stored = (item for setup in setups for item in self.store.measured(setup).items())
+        return sum(failure is not None and fingerprint in chosen for (fingerprint, _), failure in stored)
+
     def _setups_at(self, solvers: Names | None, time_limit: TimeLimit) -> list[Setup]:
         every = self.store.setups("solver")
         chosen = []
@@ -114,6 +150,7 @@ class Results:
         """One row a run. `failed` adds the runs that failed, and `details` the roster, trace and log.
 
         A solver on a work budget has no time limit, and is included whichever limit is asked for.
+        `status` is what the solver claimed. `proved` is false if a known roster refutes that claim.
         """
         names = {entry.fingerprint: entry.name for entry in self.catalog.entries(where)}
         stored = [*_STORED, "roster", "trace", "log"] if details else _STORED
@@ -125,7 +162,14 @@ class Results:
             rows += [(names[row[0]], setup.name, setup.time_limit, *row[1:], setup.version) for row in found]
         table = _frame(rows, columns=["instance", "solver", "time_limit", *stored, "version"])
         table = table.astype(dict.fromkeys(_NUMBERS, float) | {"seed": int})
-        table["proved"] = table["status"].isin(["optimal", "infeasible"])
+        costs = self.store.query(
+            "SELECT fingerprint, min(cost) FROM (SELECT fingerprint, cost FROM runs JOIN setups"
+            " ON key = setup UNION ALL SELECT fingerprint, cost FROM rosters) GROUP BY fingerprint"
+        )
+        lowest = {names.get(fingerprint): cost for fingerprint, cost in costs}
+        best = table["instance"].map(lowest).astype(float)
+        refuted = table["cost"].fillna(math.inf) > best
+        table["proved"] = table["status"].isin(["optimal", "infeasible"]) & ~refuted
         table["censored"] = table["stop"].isin(["time_limit"])
         if details:
             import pandas as pd
@@ -141,7 +185,7 @@ class Results:
     def _feature_rows(self, sets: Names | None, column: str) -> dict[str, dict[str, str | float]]:
         keys = {setup.name: setup.key for setup in self.store.setups("features")}
         sql = f"SELECT fingerprint, {column} FROM features WHERE setup = ? AND failure IS NULL"
-        wanted = keys if sets is None else names_of(sets)
+        wanted = sorted(keys) if sets is None else names_of(sets)  # they are stored in a random order
         return {name: dict(self.store.query(sql, keys.get(name))) for name in wanted}
 
     def features(self, sets: Names | None = None, *, where: Where = None) -> pd.DataFrame:
@@ -166,6 +210,12 @@ class Results:
                 else:
                     columns[f"{name}.{feature}"] = values
         return pd.DataFrame(columns, index)
+
+    def has_features(self, sets: Names, *, where: Where = None) -> pd.Series[bool]:
+        """For each instance, whether every one of the sets was measured without a failure."""
+        entries, stored = self.catalog.entries(where), self._feature_rows(sets, "seed").values()
+        rows = [all(entry.fingerprint in measured for measured in stored) for entry in entries]
+        return _frame({"measured": rows}, entries, dtype=bool)["measured"]
 
     def feature_costs(self, sets: Names | None = None, *, where: Where = None) -> pd.DataFrame:
         """The CPU seconds of each feature set on each instance."""
@@ -242,5 +292,5 @@ class Results:
             reference=reference,
             gap=gap,
             relative_gap=gap / reference.clip(lower=1),
-            primal_gap=(gap / table["cost"].clip(lower=1)).fillna(1).where(reference.notna()),
+            primal_gap=np.where(reference.notna(), primal_gap(table["cost"], reference), np.nan),
         )

@@ -13,7 +13,7 @@ from nrp.selection.reading import read_scenario
 from nrp.selection.records import tabulate_runs
 from nrp.selection.scenario import Anytime, Floats, Scenario, random_folds
 from nrp.solvers import Point
-from nrp.study.results import Names, names_of
+from nrp.study.results import Names, names_of, primal_gap
 from nrp.study.store import FILE
 from nrp.study.study import Study
 from nrp.study.tags import Where, exclude_evolved
@@ -116,16 +116,12 @@ def _runs(
     return runs.sort_values(["instance", "solver"], kind="stable"), float(limits[0])
 
 
-def normalised_cost(cost: float | None, best: float) -> float:
-    return 1.0 if cost is None else (cost - best) / max(cost, 1)
-
-
 def cost_curve(trace: Sequence[Point], best: float, limit: float, timed: bool) -> Floats:
     """The normalised cost over time. What a timed run hands over as it stops counts at the limit."""
     curve = np.ones(TICKS + 1)
     for seconds, cost, _ in trace:
         tick = max(1, int(np.ceil(seconds / limit * TICKS)))
-        curve[min(tick, TICKS) if timed else tick :] = normalised_cost(cost, best)
+        curve[min(tick, TICKS) if timed else tick :] = primal_gap(cost, best)
     return curve
 
 

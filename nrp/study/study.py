@@ -221,15 +221,14 @@ class Study(Results):
         progress: bool = False,
         meanwhile: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> list[str]:
-        """`generate`, then `run` on that family inside `meanwhile`. Returns the conditions that choose it."""
+        """`generate`, then `run` on just those, inside `meanwhile`. Returns conditions that choose them."""
         solvers, features = self._names("solver", solvers), self._names("features", features)
         with Pool(jobs) as pool:
             if not self.solvers():  # there will be work, and all cores but one would idle until then
                 pool.warm_up(solvers, features)
             self.specs(solvers, features, time_limit)  # a wrong name is refused before anything is generated
-            self.generate(n, family, seed, overrides=overrides, progress=progress)
-            made = {"family": self.family(family, overrides).name, **(overrides or {})}
-            where = conditions(made) + conditions(where)
+            added = self.generate(n, family, seed, overrides=overrides, progress=progress)
+            where = [self.catalog.mark(added.names), *conditions(where)]
             with meanwhile():
                 self.run(
                     solvers,

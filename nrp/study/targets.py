@@ -8,7 +8,7 @@ import pandas as pd
 
 from nrp.errors import InputError
 from nrp.models import NothingToFitError
-from nrp.study.results import Reference
+from nrp.study.results import Reference, names_of
 from nrp.study.study import Study
 
 RUNTIMES = ("runtime", "runtime_plain")
@@ -30,6 +30,15 @@ class Subject:
     time_limit: float | None = None
     processor: str | None = None
     where: tuple[str, ...] = ()
+
+    def solvers(self, *targets: str) -> list[str]:
+        """Those whose runs give these targets their values. The optimum may come from any."""
+        uses = (
+            (self.solver, RUNTIMES + DIFFERENCES),
+            (self.heuristic, ("heuristic", "gap")),
+            (self.versus, DIFFERENCES),
+        )
+        return names_of(name for name, its in uses if name and set(its) & set(targets))
 
 
 @dataclass(frozen=True)
@@ -66,12 +75,17 @@ def read_target(study: Study, name: str, subject: Subject) -> Target:
 
 
 def _runs(study: Study, solver: str, subject: Subject) -> tuple[pd.DataFrame, list[str]]:
+    """An instance with a failed run is left out: the mean of its other runs would flatter the solver."""
     runs = study.runs([solver], where=subject.where, time_limit=subject.time_limit, failed=True)
     failed = runs["failure"].notna()
     if failed.all():
         raise NothingToFitError(f"{solver} has no finished run on these instances")
-    notes = [f"{failed.sum()} failed runs of {solver} are left out."] if failed.any() else []
-    return runs[~failed].set_index("instance"), notes
+    lost = runs.loc[failed, "instance"].unique()
+    runs = runs[~runs["instance"].isin(lost)]
+    if runs.empty:
+        raise NothingToFitError(f"a run of {solver} failed on each of these instances")
+    notes = [f"{len(lost)} instances are left out, as a run of {solver} failed."] if len(lost) else []
+    return runs.set_index("instance"), notes
 
 
 def _one_processor(runs: pd.DataFrame, subject: Subject, notes: list[str]) -> pd.DataFrame:
@@ -107,6 +121,13 @@ def _runtime(study: Study, solver: str, subject: Subject, log: bool) -> Target:
         notes.append(
             f"{solver} hit its {limit:g} s limit on {len(censored)} of {runs.index.nunique()} instances. "
             "Those times are fitted as lower bounds, and scores cap times and predictions at the limit."
+        )
+    # A heuristic that has used its work is done. A solver that proves bounds was cut short.
+    if (runs["bound"] > 0).any() and (cut := frozenset(runs.index[runs["stop"] == "work_limit"])):
+        censored |= cut
+        notes.append(
+            f"{solver} hit its work limit on {len(cut)} of {runs.index.nunique()} instances. "
+            "Those times are fitted as lower bounds, and scored as they were measured."
         )
     return Target(
         "runtime" if log else "runtime_plain",
@@ -159,9 +180,9 @@ def _cost(study: Study, solver: str, subject: Subject) -> Target:
 
 def _gap(study: Study, subject: Subject) -> Target:
     solver, reference = subject.heuristic, REFERENCES[subject.gap_to]
-    notes = _runs(study, solver, subject)[1]
+    sound, notes = _runs(study, solver, subject)
     runs = study.gaps([solver], to=subject.gap_to, where=subject.where, time_limit=subject.time_limit)
-    runs = _timed(runs.set_index("instance"), subject, notes)
+    runs = _timed(runs[runs["instance"].isin(sound.index)].set_index("instance"), subject, notes)
     known = runs["reference"].notna()
     if unknown := runs.index[~known].nunique():
         advice = "; --gap-to best or bound keeps them" if subject.gap_to == "optimum" else ""
@@ -174,6 +195,7 @@ def _difference(study: Study, name: str, subject: Subject) -> Target:
     if subject.versus is None:
         raise InputError(f"the target {name} needs a second solver: give --versus")
     solvers = (subject.solver, subject.versus)
+    study.shared_limit(solvers, subject.time_limit)
     if name == "difference":
         ours, theirs = (_cost(study, solver, subject) for solver in solvers)
     else:

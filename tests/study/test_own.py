@@ -147,7 +147,7 @@ def test_own_features_and_callables(tmp_path):
     study.declare_features("scaled", "samples.py:size", options={"scale": 10})
     assert study.run(samples.shuffle, [samples.size, "outside", "scaled"], jobs=1).failed == 0
     table, shifts = study.features(), study.instances()["shifts"]
-    assert list(table) == ["shifts", "undefined", "scaled.shifts"]
+    assert list(table) == ["shifts", "scaled.shifts", "undefined"]
     assert list(table["shifts"]) == list(shifts) == list(table["scaled.shifts"] / 10)
     assert study.feature_costs().gt(0).all(axis=None)
     assert study.run(samples.shuffle).runs == 0
