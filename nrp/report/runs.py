@@ -117,7 +117,7 @@ def hardest_section(study: Study, one: TargetFit, best: pd.DataFrame) -> Section
         if (roster := study.best_roster(name)) is not None:
             instance = study.instance(name)
             duties = np.array([duty.name if duty.shift else "" for duty in instance.duties], dtype=object)
-            grid = pd.DataFrame(duties[roster], columns=[str(day + 1) for day in range(instance.days)])
+            grid = pd.DataFrame(duties[roster], columns=[str(day) for day in range(instance.days)])
             grid.insert(0, "nurse", instance.nurses)
             parts.append(Table(f"roster-{rank}", f"The best known roster of {name}.", grid, folded=rank > 1))
     return Section("The hardest instances", parts)

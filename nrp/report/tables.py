@@ -28,7 +28,8 @@ PAPER_TEN = (
 def heading(fit: Fit) -> str:
     families = ", ".join(f"{count} {name}" for name, count in fit.families.items())
     pooled = "pooled " if len(fit.families) > 1 else ""
-    asked = [condition for condition in fit.options.subject.where if condition != "origin!=evolved"]
+    implied = ("origin!=evolved", "batch-")  # conditions of our own making
+    asked = [condition for condition in fit.options.subject.where if not condition.startswith(implied)]
     narrowed = f" with {' and '.join(asked)}" if asked else ""
     solvers = " and ".join(fit.options.subject.solvers(*fit.targets))
     return (

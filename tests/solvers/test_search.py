@@ -14,11 +14,13 @@ from nrp.formats import read_instance
 from nrp.generators import load_family
 from nrp.problem import Builder, Count, Cover, Duty, Instance, Price, Spans, evaluate
 from nrp.solvers import Job, solve
+from nrp.solvers.search.diver import Diver
 from nrp.solvers.search.local import LocalSearch
 from nrp.solvers.search.mixing import POOL, price_exactly
 from nrp.solvers.search.pricing import new_pricer
 from nrp.solvers.search.relaxation import Relaxation
 from nrp.solvers.search.tables import _tabulate, compile_tables
+from nrp.solvers.search.team import Reporter
 from tests.tiny import brute_force, tiny_instance
 
 
@@ -191,3 +193,12 @@ def test_cost_tables_equal_their_prices():
         price = replace(rule.price, min=rule.price.min * 5, max=rule.price.max and rule.price.max * 5)
         expected = [list(price(rule.history + total * scale)) for total in range(71)]
         assert np.transpose(_tabulate(price, rule.history, 70, scale)).tolist() == expected
+
+
+def test_a_short_limit_does_not_skip_a_cheap_root():
+    instance = load_family("ward", {"nurses": "20", "weeks": "4"}).sample(0, 0)
+    job, tables = Job(instance, time_limit=0.01), compile_tables(instance)
+    diver = Diver(job, tables, Reporter(job, tables), 0)
+    job.time_limit = None  # it has planned for 10 ms, but the clock must not decide this test
+    diver.begin()
+    assert diver.root is not None and job.bound is not None

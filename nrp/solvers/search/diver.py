@@ -13,6 +13,7 @@ from nrp.solvers.search.team import Reporter
 VISITS_PER_SECOND = 1e8  # nominal, so that what is attempted does not depend on the machine's load
 ROOT_ROUNDS = 250  # at most, before the first dive
 ROUNDS_TO_A_DIVE = 170  # typically, the dive included
+CHEAP_ROOT = 5e8  # worth trying under any limit, since many roots converge far sooner than is typical
 ROUNDS_IN_A_PART = 50
 PART_SHARE = 0.03  # of the time limit
 POLISH = 6  # moves for each nurse, day and other nurse
@@ -63,6 +64,10 @@ class Diver:
     def stopped(self) -> bool:
         return self.job.stop is not None
 
+    def _late(self) -> bool:
+        """Whether the first dive must start now, and hurry, to end within the limit."""
+        return self._turns == 0 and self.effort > 0.3 * self._allowance
+
     def _best(self) -> Rows:
         rows = self.reporter.best[1]
         assert rows is not None
@@ -87,7 +92,8 @@ class Diver:
         self._polish(self.job.start, self._full_polish)
         if self.stopped():
             return
-        if ROUNDS_TO_A_DIVE * self.nurses * self._pricing_effort(self.days) < self._allowance:
+        needed = ROUNDS_TO_A_DIVE * self.nurses * self._pricing_effort(self.days)
+        if needed < max(self._allowance, CHEAP_ROOT):
             self.root = self._relax(np.arange(self.nurses), 0, self.days)
             self._converge(self.root)
 
@@ -117,7 +123,7 @@ class Diver:
             self._improve(root, 10 if check < 3 else 20)
             self._raise_bound(root, 300)
             value = root.value()
-            if self.stopped() or value - self.bound < 0.3 * self.t.unit + 0.005 * abs(value):
+            if self.stopped() or self._late() or value - self.bound < 0.3 * self.t.unit + 0.005 * abs(value):
                 return
 
     def _dive(self, part: Relaxation, growth: float) -> Rows:
@@ -127,7 +133,7 @@ class Diver:
         return rows
 
     def _dive_from_root(self, root: Relaxation) -> None:
-        rows = self._dive(root.fork(), self.rng.uniform(1.02, 1.08))
+        rows = self._dive(root.fork(), 1.3 if self._late() else self.rng.uniform(1.02, 1.08))
         self._polish(rows, self._full_polish)
         self._improve(root, 15)
         self._raise_bound(root, 2000)
