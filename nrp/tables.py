@@ -3,19 +3,22 @@
 import csv
 import io
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from nrp.errors import InputError, TooLargeError
 
 File: TypeAlias = str | PathLike[str]
 
 MAX_BYTES = 200_000_000
+TOML_BYTES = 100_000
+TOML_DOTS = 200  # in a line; tomllib takes quadratic time and memory on a key such as a.b.c
 _SEPARATORS = "\t;|,"  # of two that fit alike the earlier wins, since commas also occur in numbers
 _FORMULA = re.compile(r"'*(?:[=+@\t\r]|-.)", re.DOTALL)
 # Groups of three that cannot be decimals: 1 234, 1,234,567 and 1.234,5.
@@ -23,10 +26,10 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?![.,]\d{3}$)([.,\s'])\d{3}(?:\1\d{3
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-def read_bytes(path: File) -> bytes:
+def read_bytes(path: File, limit: int = MAX_BYTES) -> bytes:
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
-            raise TooLargeError(f"the file is over the limit of {MAX_BYTES // 10**6} MB", path)
+        if Path(path).stat().st_size > limit:
+            raise TooLargeError(f"the file is over the limit of {limit / 10**6:g} MB", path)
         return Path(path).read_bytes()
     except OSError as error:
         raise InputError(error.strerror or "the file cannot be read", path) from None
@@ -43,6 +46,19 @@ def decode(data: bytes, file: File | None = None) -> str:
 def read_text(path: File) -> str:
     """A UTF-8 file, with its line endings as they are."""
     return decode(read_bytes(path), path)
+
+
+def read_toml(path: File) -> dict[str, Any]:
+    text = decode(read_bytes(path, TOML_BYTES), path)
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.count(".") > TOML_DOTS:
+            raise TooLargeError(f"a line may hold {TOML_DOTS} dots; split it", path, f"line {number}")
+    try:
+        document = tomllib.loads(text)
+        repr(document)  # fails on a hexadecimal number too long to show in a message
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid TOML: {error}", path) from None
+    return document
 
 
 class Row(NamedTuple):
@@ -97,7 +113,8 @@ def read_table(path: File) -> Table:
     rows = [row for row in rows if any(row.cells)]
     if not rows:
         raise InputError("the file is empty", path)
-    filled = [sum(map(bool, row.cells)) for row in rows[:50]]
+    # pandas and R leave the first cell of a header empty.
+    filled = [len(cells) if all(cells[1:]) else sum(map(bool, cells)) for _, cells in rows[:50]]
     rows = rows[next(i for i, n in enumerate(filled) if n >= max(max(filled) - 1, min(2, max(filled)))) :]
     used = sorted({i for row in rows for i, cell in enumerate(row.cells) if cell})
     width = len(rows[0].cells)

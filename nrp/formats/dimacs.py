@@ -8,7 +8,8 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -25,6 +26,7 @@ File: TypeAlias = str | PathLike[str]
 MAX_BYTES = 500_000_000  # after decompression
 MAX_VARIABLES = 50_000_000
 MAX_CLAUSES = 50_000_000
+START = 65_536  # bytes that nearly always hold the header
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _PREAMBLE = re.compile(rb"(?:\s*+[cC][^\r\n]*+)*+\s*+")
@@ -52,9 +54,11 @@ def _kind(path: Path) -> str:
 
 
 def _read(path: Path, limit: int) -> bytes:
+    opener = _OPENERS.get(path.suffix.lower())
+    piece = min(limit, 1 << 22) if opener else limit  # `read` allocates all that it is asked for
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
-            data: bytes = stream.read(limit)
+        with (opener or open)(path, "rb") as stream:
+            data = b"".join(islice(iter(lambda: stream.read(piece), b""), -(-limit // piece)))
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", path) from None
     return data.removeprefix(codecs.BOM_UTF8)
@@ -71,7 +75,7 @@ def is_dimacs(file: File) -> bool:
     path = Path(file)
     if _kind(path) in (".cnf", ".wcnf", ".dimacs"):
         return True
-    start = _read(path, 65_536) if path.is_file() else b""
+    start = _read(path, START) if path.is_file() else b""
     return bool(_HEADER.match(start, _body(start)))
 
 
@@ -79,31 +83,36 @@ def read_dimacs(file: File) -> Formula:
     """Read a CNF file, or a WCNF file of either form without its weights. It may be compressed."""
     path = Path(file)
     plain_size = path.stat().st_size if path.is_file() and path.suffix.lower() not in _OPENERS else MAX_BYTES
+    _header(_read(path, START), path)  # an absurd size is refused before the rest is read
     data = b"" if plain_size > MAX_BYTES else _read(path, plain_size + 1)
     if max(plain_size, len(data)) > MAX_BYTES:
         raise TooLargeError(f"the formula has over {MAX_BYTES:,} bytes, which is the limit", path)
     return _parse(data, path)
 
 
-def _parse(data: bytes, path: Path) -> Formula:
-    def line(position: int) -> str:
-        ends = max(data.count(b"\n", 0, position), data.count(b"\r", 0, position))
-        return f"line {ends + 1}"
+def _line(data: bytes, position: int) -> str:
+    ends = max(data.count(b"\n", 0, position), data.count(b"\r", 0, position))
+    return f"line {ends + 1}"
 
-    first = _body(data)
-    header = _HEADER.match(data, first)
-    if header and (header[1] or not header[4]):
-        for digits, limit, what in (
-            (header[2], MAX_VARIABLES, "variables"),
-            (header[3], MAX_CLAUSES, "clauses"),
-        ):
-            if float(digits) > limit:
-                cause = f"the header announces {float(digits):,.0f} {what}; the limit is {limit:,}"
-                raise TooLargeError(cause, path, line(first))
+
+def _header(data: bytes, path: Path) -> re.Match[bytes] | None:
+    header = _HEADER.match(data, _body(data))
+    if not header or (header[4] and not header[1]):
+        return None
+    for digits, limit, what in ((header[2], MAX_VARIABLES, "variables"), (header[3], MAX_CLAUSES, "clauses")):
+        if float(digits) > limit:
+            cause = f"the header announces {float(digits):,.0f} {what}; the limit is {limit:,}"
+            raise TooLargeError(cause, path, _line(data, header.start()))
+    return header
+
+
+def _parse(data: bytes, path: Path) -> Formula:
+    line, first = partial(_line, data), _body(data)
+    if header := _header(data, path):
         weighted, start = bool(header[1]), header.end()
         n_variables, n_clauses = int(float(header[2])), int(float(header[3]))
     elif _kind(path) == ".wcnf" and data[first : first + 1].lower() != b"p":
-        header, weighted, start, n_variables, n_clauses = None, True, first, MAX_VARIABLES, MAX_CLAUSES
+        weighted, start, n_variables, n_clauses = True, first, MAX_VARIABLES, MAX_CLAUSES
     else:
         found = repr(_word(data, first, rb"[^\r\n]")) if first < len(data) else "nothing"
         raise InputError(f"expected the header 'p cnf VARIABLES CLAUSES', found {found}", path, line(first))

@@ -11,6 +11,7 @@ from nrp.problem import WEEKDAYS, Instance, Roster
 from nrp.tables import File, Row, split_rows, write_csv
 
 _WEEKDAY = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in WEEKDAYS)
+_WEEKDAY_WORD = re.compile(rf"(?<![a-z])(?:{_WEEKDAY})(?![a-z])", re.IGNORECASE)
 _DAY = re.compile(
     rf"(?:(?:{_WEEKDAY}|day|d)[ _-]*)?(\d{{1,5}})(?:[ _-]*\(?(?:{_WEEKDAY})\)?)?", re.IGNORECASE
 )
@@ -105,9 +106,24 @@ def _header(row: Row, given: Assignments) -> dict[int, int] | None:
     if not columns or max(columns) - first + 1 != len(columns) or (first > 1 and not dated):
         return None
     start = given.instance.source.get("start_date")
+    keys = list(columns)
+    wraps = keys[0] > first == 1 and keys == [*range(keys[0], len(keys) + 1), *range(1, keys[0])]
+    if wraps and not dated and "day" not in row.cells[columns[1]].lower().split():
+        if start and int(start[-2:]) == keys[0]:
+            return None  # days of the month, so the columns are in order
+        raise InputError("the header may give days of the month; use dates, or number the days in order")
     if dated and start and date.fromordinal(max(first, 1)).isoformat() != start:
         raise InputError(f"the header's dates do not begin on the instance's first day, {start}")
     return {key - first: column for key, column in columns.items()}
+
+
+def _check_weekdays(headers: list[Row], columns: Sequence[int], instance: Instance, at: Cursor) -> None:
+    for at.line, cells in headers:
+        named = [_WEEKDAY_WORD.search("".join(cells[column : column + 1])) for column in columns]
+        for day, found in enumerate(named if all(named) else ()):
+            weekday = WEEKDAYS[instance.weekday(day)]
+            if found and found[0][:3].lower() != weekday[:3].lower():
+                raise InputError(f"the header has {found[0]!r} for day {day}, which is a {weekday}")
 
 
 def _layout(rows: list[Row], given: Assignments, at: Cursor) -> tuple[list[Row], int, Sequence[int], int]:
@@ -128,8 +144,11 @@ def _layout(rows: list[Row], given: Assignments, at: Cursor) -> tuple[list[Row],
             names = max(
                 others, key=lambda c: sum(given.nurses.knows("".join(r.cells[c : c + 1])) for r in body)
             )
-            return body, names, [header[day] for day in range(days)], len(cells)
+            columns = [header[day] for day in range(days)]
+            _check_weekdays(rows[: i + 1], columns, given.instance, at)
+            return body, names, columns, len(cells)
         if shifts or (given.nurses.knows(name) and rest):
+            _check_weekdays(rows[:i], range(left + 1, left + 1 + days), given.instance, at)
             return rows[i:], left, range(left + 1, left + 1 + days), 0
     at.line = rows[0].line
     raise InputError(

@@ -102,26 +102,24 @@ def complete_weekends(
 
 
 def _pattern(draft: Draft, node: Node) -> list[tuple[list[Duties], int, list[int] | None]]:
-    steps, starts = [], None
+    steps, written, starts = [], [], None
     for offset, entry in enumerate(node.all("PatternEntries/PatternEntry")):
         if entry.attribute("index", str(offset)) != str(offset):
             raise InputError("the entries of a pattern must be in the order of their index, from 0")
         shift, day = entry["ShiftType"], entry["Day"]
         steps.append({"None": draft.free, "Any": draft.working}.get(shift) or draft.shifts[shift])
+        written.append(shift)
         if day != "Any":
             fitting = draft.days_on((weekday(day) - offset) % 7)
             starts = list(fitting) if starts is None else sorted(set(starts).intersection(fitting))
     if not steps:
         raise InputError("the pattern has no entries")
     weight = node.weight()
-    rest = len(steps) - 1
-    if not 1 < rest < 7 or steps != [draft.free] + [draft.working] * rest:
+    if written != ["None", "Any", "Any"]:
         return [(steps, weight, starts)]
-    # "None Any Any" means work on at least one of the later days: one pattern for each first such day.
-    return [
-        ([draft.free] * (1 + idle) + [draft.working] + [draft.everything] * (rest - idle - 1), weight, starts)
-        for idle in range(rest)
-    ]
+    # This one means work on at least one of the later days: one pattern for each first such day.
+    later = ([draft.working, draft.everything], [draft.free, draft.working])
+    return [([draft.free, *days], weight, starts) for days in later]
 
 
 def _cover(draft: Draft, root: Node) -> None:

@@ -79,7 +79,7 @@ class _Ward:
             node.ignore("Label", "Name", "Colour", "Description")
             node.find("HoursWorked")
             start, end = clock(node["StartTime"]), clock(node["EndTime"])
-            self.times[draft.shifts[shift]] = start, end + DAY_MINUTES * (end < start)
+            self.times[draft.shifts[shift]] = start, end + DAY_MINUTES * (end <= start)
         self.nights: Duties = frozenset().union(
             *(s for s, (_, end) in self.times.items() if end > DAY_MINUTES)
         )
@@ -265,7 +265,9 @@ def _shift_types_by_week(rule: _Rule) -> None:
     draft = rule.draft
     for entry in rule.node.all("MaxShiftTypePerWeek"):
         first = 7 * (entry.one("Week").number() - 1)
-        days = tuple(range(max(first, 0), min(first + 7, draft.days)))
+        if first < 0:
+            raise InputError("weeks are numbered from 1")
+        days = tuple(range(first, min(first + 7, draft.days)))
         value = entry.one("Value").number()
         if draft.first_weekday and value < 7:
             raise InputError("MaxShiftTypesPerWeek is supported only for a period that starts on a Monday")

@@ -2,19 +2,17 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
-from nrp.errors import InputError, TooLargeError
+from nrp.errors import InputError
 from nrp.generators.family import GENERATORS, Family, load_generator
 from nrp.generators.parameters import Parameter, Range
-from nrp.tables import read_text
+from nrp.tables import read_toml
 
 _FOLDER = Path(__file__).with_name("families")
 FAMILIES = ("paper", "broad", "ward", "ward-cq", "ward-wide")
-MAX_BYTES = 100_000
 
 
 def load_family(
@@ -41,14 +39,7 @@ def load_family(
 
 
 def _read(path: Path) -> tuple[str, str, dict[str, Range]]:
-    if path.stat().st_size > MAX_BYTES:
-        raise TooLargeError(f"a family's file may have {MAX_BYTES:,} bytes", path)
-    try:
-        table = _tidy(tomllib.loads(read_text(path)), path)
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"not valid TOML: {error}", path) from None
+    table = _tidy(read_toml(path), path)
     if not table:
         raise InputError("the file sets nothing", path)
     name = table.pop("name", path.stem)

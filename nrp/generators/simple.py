@@ -24,7 +24,8 @@ PARAMETERS = {
 
 
 def check(ranges: Ranges) -> None:
-    check_size(int(ranges["nurses"].high), int(ranges["days"].high), int(ranges["shifts"].high) + 1)
+    nurses, days, shifts = (int(ranges[key].high) for key in ("nurses", "days", "shifts"))
+    check_size(nurses, days, shifts + 1, int(nurses * days * ranges["unavailable"].high))
     require_order(ranges, "shifts", "nurses", always=True)
     require_order(ranges, "demand", "nurses", always=True)
     require_order(ranges, "shifts", "demand", always=False)

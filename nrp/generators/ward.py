@@ -65,7 +65,9 @@ class _Contract:
 
 def check(ranges: Ranges) -> None:
     days = ranges["days"].high if "days" in ranges else 7 * ranges["weeks"].high
-    check_size(int(ranges["nurses"].high), int(days), int(ranges["shifts"].high * ranges["skills"].high) + 1)
+    nurses, duties = int(ranges["nurses"].high), int(ranges["shifts"].high * ranges["skills"].high) + 1
+    wishes = nurses * days * min(1, ranges["requests"].high + ranges["days_off"].high)
+    check_size(nurses, int(days), duties, int(wishes))
 
 
 def build(name: str, draw: Draw) -> Instance:

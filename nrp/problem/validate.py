@@ -25,7 +25,7 @@ MAX_NURSES = 5_000
 MAX_DAYS = 5_000
 MAX_DUTIES = 1_000
 MAX_CELLS = 100_000_000  # nurses x days x duties
-MAX_RULES = 5_000_000
+MAX_RULES = 5_000_000  # one that holds for several nurses counts for each
 MAX_NUMBER = 1_000_000_000  # any weight or limit
 
 
@@ -46,7 +46,11 @@ def validate(instance: Instance) -> None:
     _number(instance.days, "the number of days", 1, None)
     kinds: list[Sequence[Rule]]
     kinds = [instance.covers, instance.preferences, instance.counts, instance.runs, instance.patterns]
-    check_size(len(instance.nurses), instance.days, len(instance.duties), sum(map(len, kinds)))
+    rules = sum(
+        len(rule.nurses) for kind in (instance.counts, instance.runs, instance.patterns) for rule in kind
+    )
+    rules += len(instance.covers) + len(instance.preferences)
+    check_size(len(instance.nurses), instance.days, len(instance.duties), rules)
     if not instance.nurses:
         raise InputError("there are no nurses")
     if len(instance.duties) < 2:

@@ -5,7 +5,6 @@ import inspect
 import os
 import re
 import shutil
-import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from nrp import features, solvers
 from nrp.errors import InputError
 from nrp.study.tasks import Code, Kind, Spec, digest, stamp
-from nrp.tables import read_text
+from nrp.tables import read_toml
 
 FILE = "study.toml"
 SECTIONS: dict[Kind, str] = {"solver": "solvers", "features": "features", "family": "families"}
@@ -61,10 +60,7 @@ class Config:
     def _section(self, kind: Kind) -> dict[str, Any]:
         if not self._path.exists():
             return {}
-        try:
-            document = tomllib.loads(read_text(self._path))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"not valid TOML: {error}", self._path) from None
+        document = read_toml(self._path)
         for key, value in document.items():
             if key not in SECTIONS.values() or not isinstance(value, dict):
                 expected = ", ".join(f"[{section}.NAME]" for section in SECTIONS.values())
