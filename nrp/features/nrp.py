@@ -5,7 +5,7 @@ import numpy as np
 from nrp.features.outline import Outline
 from nrp.problem import Instance
 
-VERSION = 1
+VERSION = 2
 
 
 def warm_up() -> None:

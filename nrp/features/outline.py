@@ -14,16 +14,23 @@ from nrp.problem import FREE, HARD, Count, Daily, Instance, Penalty, Price, Run
 Floats: TypeAlias = NDArray[np.float64]
 
 
+def _grace(penalty: Penalty) -> float:
+    """By how much a limit can be missed at no cost."""
+    table = penalty if isinstance(penalty, tuple) else (penalty,)
+    return next((miss for miss, weight in enumerate(table) if weight != 0), np.inf)
+
+
 def first_weight(penalty: Penalty) -> float:
-    """The cost of missing a limit by one."""
-    weight = penalty[0] if isinstance(penalty, tuple) else penalty
+    """The cost of the least miss that costs anything."""
+    weight = next((w for w in penalty if w != 0), 0) if isinstance(penalty, tuple) else penalty
     return np.inf if weight is HARD else weight
 
 
-def _binding(limits: Price | Run) -> tuple[float, float]:
-    """The minimum and maximum, without one that costs nothing to miss."""
-    low = limits.min if first_weight(limits.under) else -np.inf
-    return low, limits.max if limits.max is not None and first_weight(limits.over) else np.inf
+def binding(limits: Price | Run) -> tuple[float, float]:
+    """The least and the greatest total that cost nothing."""
+    return limits.min - _grace(limits.under), np.inf if limits.max is None else limits.max + _grace(
+        limits.over
+    )
 
 
 class Limits:
@@ -67,7 +74,7 @@ class Outline:
         for rule in self.instance.counts:
             if not (periods := self._daily(rule)):
                 continue
-            low, high = (limit - rule.history for limit in _binding(rule.price))
+            low, high = (limit - rule.history for limit in binding(rule.price))
             free, weights = periods.weights[FREE], np.array(periods.weights[1:])
             if free and not weights.any():  # free days, seen from the other side
                 self.assignments.tighten(rule.nurses, self.days - high / free, self.days - low / free)
@@ -82,7 +89,7 @@ class Outline:
         kinds = {frozenset({FREE}): self.free_run, self.instance.working: self.work_run}
         for rule in self.instance.runs:
             if (periods := self._daily(rule)) and periods.duties in kinds:
-                kinds[periods.duties].tighten(rule.nurses, *_binding(rule))
+                kinds[periods.duties].tighten(rule.nurses, *binding(rule))
 
 
 def _preference_costs(instance: Instance) -> NDArray[np.float32]:
@@ -92,7 +99,7 @@ def _preference_costs(instance: Instance) -> NDArray[np.float32]:
         cost[rule.nurse, when, list(rule.duties)] += first_weight(rule.weight)
     for count in instance.counts:  # a hard cap of 0 is how some formats rule a shift out
         periods = count.periods
-        barred = count.price.max == 0 and first_weight(count.price.over) == np.inf
+        barred = binding(count.price)[1] == 0 and first_weight(count.price.over) == np.inf
         if barred and isinstance(periods, Daily) and periods.days is None:
             for nurse in count.nurses:
                 cost[nurse, :, list(periods.duties)] = np.inf
@@ -100,19 +107,20 @@ def _preference_costs(instance: Instance) -> NDArray[np.float32]:
 
 
 def _demand(instance: Instance) -> tuple[Floats, Floats]:
-    """A rule on several duties is shared among them, less what narrower rules ask for already."""
+    """A rule on several duties is shared among those with room, less what narrower rules ask for already."""
     n_duties = len(instance.duties)
     need = [[0.0] * n_duties for _ in range(instance.days)]
     room = [[np.inf] * n_duties for _ in range(instance.days)]
-    for rule in sorted(instance.covers, key=lambda rule: len(rule.duties)):
+    for rule in sorted(instance.covers, key=lambda r: (len(r.duties), -r.price.min, sorted(r.duties))):
         if not rule.duties or FREE in rule.duties:
             continue
-        price, needs, rooms = rule.price, need[rule.day], room[rule.day]
+        (low, high), needs, rooms = binding(rule.price), need[rule.day], room[rule.day]
         asked = sum(needs[duty] for duty in rule.duties)
-        more = max(0, price.min - asked) if price.under != 0 else 0
-        spare = np.inf if price.max is None or price.over == 0 else max(0, price.max - asked - more)
-        for duty in rule.duties:
-            needs[duty] += more / len(rule.duties)
-            rooms[duty] = min(rooms[duty], needs[duty] + spare / len(rule.duties))
+        more = max(0, low - asked)
+        spare = max(0, high - asked - more)
+        takers = [duty for duty in rule.duties if rooms[duty] > needs[duty]] or rule.duties
+        for duty in takers:
+            needs[duty] += more / len(takers)
+            rooms[duty] = min(rooms[duty], needs[duty] + spare / len(takers))
     least = np.array(need)[:, 1:]
     return least, np.maximum(least, np.array(room)[:, 1:])

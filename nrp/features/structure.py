@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nrp.errors import TooLargeError
-from nrp.features.outline import Floats, Outline, first_weight
+from nrp.features.outline import Floats, Outline, binding, first_weight
 from nrp.features.turnover import turnover
 from nrp.problem import Count, Cover, Instance, Run, Spans
 from nrp.problem.graph import nurse_graphs
 
-VERSION = 3
+VERSION = 4
 
 Values = dict[str, float | None]
 
@@ -88,19 +88,19 @@ def _contracts(outline: Outline, heads: Floats) -> Values:
 
 def _weekend_shortfall(outline: Outline, heads: Floats) -> float:
     """Assignments in weekends (any counted periods of several days) beyond what their caps allow."""
-    allowed = np.full(outline.nurses, np.inf)
+    barred = np.zeros(outline.nurses)  # of those days, by each nurse's tightest cap
     days: set[int] = set()
-    seen: dict[int, float] = {}  # days in a period, for sets of periods that many rules share
+    seen: dict[int, int] = {}  # their days, for sets of periods that many rules share
     for rule in outline.instance.counts:
-        spans, price = rule.periods, rule.price
-        if isinstance(spans, Spans) and spans.periods and price.max is not None and price.over != 0:
+        spans, most = rule.periods, binding(rule.price)[1]
+        if isinstance(spans, Spans) and spans.periods and most < np.inf:
             if id(spans) not in seen:
                 own = [day for period in spans.periods for day, _ in period]
                 days.update(own)
-                seen[id(spans)] = len(own) / len(spans.periods)
-            cap = max(0, price.max - rule.history) * seen[id(spans)]
-            np.minimum.at(allowed, list(rule.nurses), cap)
-    return _over(heads[list(days)].sum() - np.minimum(allowed, len(days)).sum())
+                seen[id(spans)] = len(own)
+            share = 1 - max(0, most - rule.history) / len(spans.periods)
+            np.maximum.at(barred, list(rule.nurses), share * seen[id(spans)])
+    return round(_over(heads[list(days)].sum() - (len(days) - barred).sum()), 9)
 
 
 def _availability(outline: Outline, heads: Floats) -> Values:
@@ -170,7 +170,7 @@ def _spread(outline: Outline) -> Values:
         "demand_over_days": _variation(daily),
         "demand_over_shifts": _variation(outline.need.sum(axis=0)),
         "demand_peak": daily.max() / nurses,
-        "demand_change": np.abs(np.diff(daily)).sum() / (nurses * outline.days),
+        "demand_change": np.abs(np.diff(daily)).sum() / (nurses * max(1, outline.days - 1)),
         "full_days": (daily >= nurses).sum(),
         "log_staffings": sum(
             lgamma(nurses + 1) - lgamma(n + 1) - lgamma(nurses - n + 1) for n in _heads(outline).tolist()

@@ -2,6 +2,8 @@ import json
 
 from typer.testing import CliRunner
 
+import nrp
+import nrp.features
 from nrp.cli import app
 from nrp.features import measure
 from nrp.formats import write_instance
@@ -30,3 +32,9 @@ def test_a_formula_takes_sat_sets_only(tmp_path):
     assert "f.cnf: the nrp features need a rostering instance" in str(
         run(path, "--features", "nrp").exception
     )
+
+
+def test_the_api_gives_what_the_sets_measure():
+    instance = nrp.load_family("broad").sample(0, 0)
+    parts = [nrp.features.measure(instance, name).values for name in ("nrp", "structure")]
+    assert nrp.extract_features(instance, "nrp, structure") == parts[0] | parts[1]
