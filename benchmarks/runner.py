@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.study import NRP, timed
-from nrp.solvers.job import cpu_time
+from nrp.processes import cpu_time
 from nrp.study.study import Study
 
 
@@ -84,6 +84,13 @@ def scale(folder, n=5000):
         cpu = cpu_time() - cpu
         print(f"{size} instances: {seconds[-1]:.0f} s, {cpu:.0f} CPU seconds, driver {memory:.0f} MB")
     print(f"time grew {seconds[1] / seconds[0]:.1f} times (target: 11, with the driver under 1 GB)")
+    fit = "fit --features structure --model auto --solver vns --target runtime,heuristic"
+    for command in ("status", fit, "report"):
+        wall = time.perf_counter()
+        memory = peak_memory(*command.split(), *where)
+        print(
+            f"{command.split()[0]} on {size} instances: {time.perf_counter() - wall:.0f} s, {memory:.0f} MB"
+        )
 
 
 if __name__ == "__main__":

@@ -8,13 +8,16 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from os import PathLike
 from typing import Any
+
+import psutil
 
 # `read` returns when our end of the pipe closes, which the kernel does however we die.
 _WATCHER = 'trap "" HUP INT TERM; read _; kill -TERM 0; [ -z "$1" ] || rm -rf -- "$1"; kill -KILL 0'
@@ -93,6 +96,34 @@ def children_cpu() -> float:
     """CPU seconds of the children that we have waited for. `os.times` would round to 10 ms."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def cpu_time() -> float:
+    """CPU seconds of this process and of the children that it has waited for."""
+    return time.process_time() + children_cpu()
+
+
+def living_cpu() -> float:
+    """CPU seconds of the descendants that nobody has waited for yet, such as a process pool's."""
+    if hasattr(os, "waitid"):  # psutil reads all of /proc, so first ask whether there is any child
+        try:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return 0.0
+    return cpu_of(psutil.Process().children(recursive=True))
+
+
+def cpu_of(processes: Iterable[psutil.Process]) -> float:
+    """Their CPU seconds, with those of the children that they have waited for."""
+    total = 0.0
+    for process in processes:
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def interrupt(process: "subprocess.Popen[bytes]") -> None:
+    process.send_signal(signal.SIGINT)
 
 
 def cores() -> int:

@@ -1,5 +1,6 @@
 """nrp fit, predict and report."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -124,7 +125,7 @@ def fit(
         jobs=jobs,
         progress=True,
     )
-    folder = save_fit(result, study / "fits", jobs) if figures else None
+    folder = save_fit(result, study / "fits", jobs) if figures and os.access(study, os.W_OK) else None
     if as_json:
         print_json(result.to_dict(explain) | {"files": folder})
     else:

@@ -249,12 +249,14 @@ def merge(
     """Copy the instances and measurements of other studies into this one."""
     sources = [_open(other) for other in others]
     study = _open(folder, create=True)
-    gains = [{"study": str(source.folder), **study.merge(source)} for source in sources]
+    gains: list[dict[str, Any]] = [{"study": str(source.folder), **study.merge(source)} for source in sources]
     if as_json:
         print_json(gains)
     for gain in () if as_json else gains:
         line = "{study}: gained {instances} instances, {runs} runs and {features} feature rows."
         out.print(line.format(**gain), soft_wrap=True)
+        for name in gain["other_versions"]:
+            out.print(f"It ran another version of {name}. Tables show only the one last run.", soft_wrap=True)
 
 
 @app.command()

@@ -5,7 +5,6 @@ outside the clock) and `extract(instance)`. One that also takes DIMACS files has
 """
 
 import math
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from nrp.errors import InputError
+from nrp.processes import cpu_time
 
 if TYPE_CHECKING:
     from nrp.formats.dimacs import Formula
@@ -60,8 +60,8 @@ def measure_formula(formula: "Formula", name: str) -> Measurement:
 
 def _timed(name: str, extract: Callable[[], Mapping[str, float | None]]) -> Measurement:
     warm_up(name)
-    began = time.process_time()
+    began = cpu_time()
     found = extract()
-    seconds = time.process_time() - began
+    seconds = cpu_time() - began
     values = {key: None if x is None or not math.isfinite(x) else float(x) for key, x in found.items()}
     return Measurement(values, seconds)

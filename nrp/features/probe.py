@@ -1,4 +1,4 @@
-"""`probe`: two LP relaxations and a few tiny local searches. Budgets count work, so the values repeat."""
+"""`probe`: two LP relaxations, cuts and a few tiny searches. Budgets count work, so the values repeat."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import highspy
 import numpy as np
-from numpy.typing import NDArray
 
 from nrp.encodings.flow import encode_flow
 from nrp.encodings.linear import LinearModel
@@ -16,11 +15,12 @@ from nrp.errors import TooLargeError
 from nrp.features.outline import Floats
 from nrp.problem import FREE, Instance
 from nrp.solvers import Job, vns
+from nrp.solvers.coin import cut_root
 from nrp.solvers.highs import to_highs
 from nrp.solvers.search.local import LocalSearch, warm_up_instance
 from nrp.solvers.search.tables import compile_tables
 
-VERSION = 4_000 + vns.VERSION  # a change to the search changes the probes
+VERSION = 5_000 + vns.VERSION  # a change to the search changes the probes
 
 SEED = 2**31  # `solve` refuses seeds from here on, so no measured run can repeat a probe
 SEARCHES = 16  # a quarter as many on a large instance, where building a roster takes long
@@ -28,6 +28,8 @@ MOVES = vns.STUDY_MOVES
 LONG_MOVES = 20 * MOVES  # for the best of them: it stands in for the optimum where the LP is not tight
 DIVE = 24  # steps
 MAX_VARIABLES = 8_000  # a larger LP takes seconds, and is no short probe
+CUT_ROUNDS = 5
+MAX_CUT_VARIABLES = 2_000  # cuts cost far more than the LP
 MAX_PIVOTS = 20_000
 _EPSILON = 1e-6
 
@@ -36,12 +38,13 @@ Values = dict[str, float | None]
 
 class _Relaxation(NamedTuple):
     highs: highspy.Highs
-    assignment: NDArray[np.int32]
+    model: LinearModel
     bound: float
 
     def held(self) -> Floats:
         """The current solution by nurse, day and duty."""
-        return np.where(self.assignment < 0, 0, np.array(self.highs.getSolution().col_value)[self.assignment])
+        columns = self.model.assignment
+        return np.where(columns < 0, 0, np.array(self.highs.getSolution().col_value)[columns])
 
     def pivots(self) -> int:
         return int(self.highs.getInfo().simplex_iteration_count)
@@ -59,10 +62,12 @@ def extract(instance: Instance) -> Values:
     values: Values = {"lp_bound": bound, **_search(instance), "textbook_lp_bound": weak}
     for name, relaxation in (("lp", flow), ("textbook_lp", textbook)):
         values |= {f"{name}_{key}": value for key, value in _describe(relaxation).items()}
-    values |= _dive(textbook, bound)
+    values |= _dive(textbook, bound) | _cuts(instance, textbook)
     values["lp_rounding"] = None if flow is None or bound is None else round(bound - flow.bound, 6)
     for name, high, low in (
         ("lp_above_textbook", bound, weak),
+        ("lp_above_cuts", bound, values["cuts_bound"]),
+        ("cuts_above_textbook", values["cuts_bound"], weak),
         ("search_mean_above_long", values["search_mean"], values["search_long"]),
         ("search_long_above_lp", values["search_long"], bound),
         ("search_best_above_lp", values["search_best"], bound),
@@ -101,7 +106,7 @@ def _relax(instance: Instance, encode: Callable[[Instance], LinearModel]) -> _Re
         highs.setOptionValue(name, value)
     highs.passModel(to_highs(model))
     bound = _optimum(highs)
-    return None if bound is None else _Relaxation(highs, model.assignment, bound)
+    return None if bound is None else _Relaxation(highs, model, bound)
 
 
 def _optimum(highs: highspy.Highs) -> float | None:
@@ -117,7 +122,7 @@ def _dive(relaxation: _Relaxation | None, goal: int | None) -> Values:
     """
     if relaxation is None or goal is None:
         return dict.fromkeys(("dive_depth", "dive_open", "dive_deficit_log", "dive_log_pivots"))
-    bounds, pivots = [relaxation.bound], 0
+    bounds, pivots, columns = [relaxation.bound], 0, relaxation.model.assignment[:, :, FREE]
     for _ in range(DIVE):
         free = relaxation.held()[:, :, FREE]
         doubt = np.minimum(free, 1 - free).round(6)
@@ -125,7 +130,7 @@ def _dive(relaxation: _Relaxation | None, goal: int | None) -> Values:
             break
         cell = doubt.argmax()
         value = float(free.flat[cell] > 0.5 + _EPSILON)
-        relaxation.highs.changeColBounds(int(relaxation.assignment[:, :, FREE].flat[cell]), value, value)
+        relaxation.highs.changeColBounds(int(columns.flat[cell]), value, value)
         if (bound := _optimum(relaxation.highs)) is None:
             break
         bounds.append(bound)
@@ -136,6 +141,15 @@ def _dive(relaxation: _Relaxation | None, goal: int | None) -> Values:
         "dive_deficit_log": log1p(sum(max(0, goal - bound) for bound in bounds)),
         "dive_log_pivots": log1p(pivots),
     }
+
+
+def _cuts(instance: Instance, relaxation: _Relaxation | None) -> Values:
+    """A weak bound holds a solver up only where its cuts cannot mend it."""
+    small = relaxation is not None and len(relaxation.model.cost) <= MAX_CUT_VARIABLES
+    root = cut_root(instance, relaxation.model, CUT_ROUNDS) if relaxation and small else None
+    if root is None:
+        return dict.fromkeys(("cuts_bound", "cuts_solved", "cuts_log_pivots"))
+    return {"cuts_bound": root.bound, "cuts_solved": root.solved, "cuts_log_pivots": log1p(root.pivots)}
 
 
 def _describe(relaxation: _Relaxation | None) -> Values:

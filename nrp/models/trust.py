@@ -43,12 +43,16 @@ def outside(names: tuple[str, ...], x: Array, new: Array) -> list[list[str]]:
     low, high = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
     margin = (high - low) / 4 + 1e-9 * np.abs(high)
     beyond = np.fmax(low - margin - new, new - high - margin)
-    reasons = []
+    reasons, always_known = [], ~np.isnan(x).any(axis=0)
     for row, excess in zip(new, beyond, strict=True):
         passed = np.flatnonzero(excess > 0)
         worst = passed[np.argsort(-excess[passed] / (np.abs(high[passed]) + margin[passed] + 1e-9))]
         reasons.append(
             [f"{names[j]} is {row[j]:.4g} (studied: {low[j]:.4g} to {high[j]:.4g})" for j in worst]
+            + [
+                f"{names[j]} is unknown (studied: never)"
+                for j in np.flatnonzero(np.isnan(row) & always_known)
+            ]
         )
 
     scale = eliminate(x, names, full_rank=False)

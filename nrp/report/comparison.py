@@ -116,11 +116,11 @@ def curves(result: "Comparison", prefix: str = "") -> Plot:
 
     def draw(figure: "Figure") -> None:
         left, right = plots.panels(figure, 2)
-        lines = []
+        lines, colours = [], plots.solver_colours(result.solvers)
         for i, solver in enumerate(result.solvers):
-            dashes = ("-", "--", "-.", ":")[i % 4]
-            left.step(anytime.index, anytime[solver], where="post", linestyle=dashes)
-            lines += right.step(profile.index, profile[solver], where="post", linestyle=dashes)
+            dashes, colour = ("-", "--", "-.", ":")[i % 4], colours[solver]
+            left.step(anytime.index, anytime[solver], where="post", linestyle=dashes, color=colour)
+            lines += right.step(profile.index, profile[solver], where="post", linestyle=dashes, color=colour)
         left.set(title="Anytime", xlabel="CPU seconds", ylabel="mean primal gap", ylim=(-0.02, 1.02))
         left.set_xscale("log")
         right.set(title="Performance profile", ylabel="share of instances", ylim=(0, 1.02))

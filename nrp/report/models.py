@@ -65,8 +65,8 @@ def paper_section(fits: Sequence[Fit], main: Fit) -> Section:
 def prediction_section(fit: Fit, drawn: Sequence[str]) -> Section:
     """`drawn` names the targets whose predictions another section already shows."""
     parts: list[Part] = []
-    findings = []
-    for each in filter(None, (fit.without_probes, fit)):
+    findings, fits = [], list(filter(None, (fit.without_probes, fit)))
+    for each in fits:
         parts += [tables.scores(each)] if each.targets else []
         parts += tables.chances(each)
         told = {"optimum"}.intersection(drawn)
@@ -77,7 +77,8 @@ def prediction_section(fit: Fit, drawn: Sequence[str]) -> Section:
         parts.append(plots.predicted("main", shown))
     if (runtime := fit.targets.get("runtime")) and runtime.classifier:
         parts.append(plots.calibration(runtime.classifier, runtime.hard[0]))
-    findings += tables.chances(fit) + tables.notes(fit)
+    findings += dict.fromkeys(line for each in fits for line in tables.chances(each))
+    findings += tables.notes(fit)
     return Section("What can be predicted", [*parts, *(_details(fit) if fit.targets else [])], findings)
 
 

@@ -1,5 +1,6 @@
 """`nrp report`: one HTML page that works offline, with its figures and tables as files beside it."""
 
+import os
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -163,7 +164,9 @@ def _write(
     title = f"Hardness report: {study.folder.resolve().name}"
     saved = save_all([part for s in sections for part in s.parts if not isinstance(part, str)], folder, jobs)
     page = _page(title, tables.heading(fit), findings, [s for s in sections if s.parts], iter(saved))
-    path.write_text(page, encoding="utf-8")
+    draft = folder / f".{path.name}.{os.getpid()}"  # a half-written page would be refused as no report
+    draft.write_text(page, encoding="utf-8")
+    draft.replace(path)
     return Report(path, folder, findings, fit, paper)
 
 

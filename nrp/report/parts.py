@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name with $ in it stays text
+    "text.usetex": False,  # whatever the user's matplotlibrc says
+    "axes.formatter.use_mathtext": False,
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "font.size": 8,
     "axes.titlesize": 8.5,
@@ -67,7 +69,7 @@ def slug(name: str) -> str:
 
 def folder_name(usual: str, choices: Sequence[str]) -> str:
     """`choices` are the options that are not the defaults. A hash tells apart what `slug` makes alike."""
-    if not choices and len(usual) <= 80:
+    if not choices and re.fullmatch(r"[a-z0-9,. -]{1,80}", usual):
         return slug(usual)
     return f"{slug(' '.join([usual, *choices]))}-{digest(usual, choices)[:6]}"
 

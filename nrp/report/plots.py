@@ -1,6 +1,7 @@
 """Pictures of fitted models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from nrp.models.classify import Classifier
 from nrp.models.explain import effect
 from nrp.models.sample import Array, at_most
 from nrp.report.parts import COLOURS, Plot
+from nrp.solvers import SOLVERS
 from nrp.study.fitted import Fit, TargetFit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+OWN_COLOURS = ("#882255", "#999933", "#332288", "#999999", "#44AA99", "#CC6677")  # mostly Paul Tol's
 POINTS = 2000  # more would only hide each other, and swell the PDF
 DOTS: dict[str, Any] = {
     "linestyle": "",
@@ -31,6 +34,12 @@ def panels(figure: "Figure", count: int, **options: Any) -> list["Axes"]:
     for axes in row:
         axes.locator_params(nbins=5)
     return row
+
+
+def solver_colours(names: Iterable[str]) -> dict[str, str]:
+    """A built-in solver has one colour in every picture. The others take theirs in the order of names."""
+    own = sorted(set(names) - set(SOLVERS))
+    return dict(zip(SOLVERS, COLOURS, strict=False)) | dict(zip(own, cycle(OWN_COLOURS)))
 
 
 def short(name: str, length: int = 30) -> str:

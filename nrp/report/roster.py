@@ -311,13 +311,14 @@ def check_picture_path(path: File) -> None:
 
 def save_picture(instance: Instance, roster: Roster, path: File, score: Score | None = None) -> None:
     """Save the roster as PNG, SVG or PDF."""
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     check_picture_path(path)
     width, height = picture_size(instance)
     figure = Figure((width, height - 1.5), dpi=min(200, 5000 / max(width, height)))
     figure.subplots_adjust(0, 0, 1 - 1.6 / width, 1)  # the grid alone; saving adds room for its labels
-    with warnings.catch_warnings():
+    with rc_context({"text.usetex": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
         draw_roster(figure, instance, roster, score)
         figure.savefig(Path(path), bbox_inches="tight")

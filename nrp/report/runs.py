@@ -37,10 +37,11 @@ def _cactus(runs: pd.DataFrame) -> Plot:
         cactus, spread = plots.panels(figure, 2)
         seconds = np.log10(runs["cpu_seconds"].clip(lower=SHORTEST))
         edges = np.histogram_bin_edges(seconds.dropna(), 40)
-        for _, its in runs.groupby("entrant"):
+        colours = plots.solver_colours(runs["entrant"])
+        for name, its in runs.groupby("entrant"):
             reached = np.sort(seconds[its.index[its["best"]]])
             step = np.unique(np.linspace(0, len(reached) - 1, min(len(reached), 500)).astype(int))
-            lines += cactus.plot((step + 1) / len(its), reached[step])
+            lines += cactus.plot((step + 1) / len(its), reached[step], color=colours[str(name)])
             counts = np.histogram(seconds[its.index].dropna(), edges)[0]
             spread.stairs(counts / len(its), edges, color=lines[-1].get_color())
         cactus.set(xlabel="share of runs that end with the best known cost", ylabel="log10 CPU s")
@@ -56,9 +57,10 @@ def solver_section(runs: pd.DataFrame, best: pd.DataFrame, fit: Fit) -> Section:
     done = runs["failure"].isna()
     if not done.any():
         return Section("Solvers", [], ["No solver has finished a run yet: start with `nrp run`."])
+    infeasible = runs["status"] == "infeasible"
     runs = runs.assign(
         failed=~done,
-        best=done & (runs["cost"] == runs["instance"].map(best["cost"])),
+        best=done & ((runs["cost"] == runs["instance"].map(best["cost"])) | (runs["proved"] & infeasible)),
         proved=done & runs["proved"],
         censored=done & runs["censored"],
         cpu_seconds=runs["cpu_seconds"].where(done),
@@ -85,6 +87,8 @@ def solver_section(runs: pd.DataFrame, best: pd.DataFrame, fit: Fit) -> Section:
         for name, its in by
         if not its["failed"].all()
     ]
+    if count := best["infeasible"].sum():
+        findings.append(f"{count} instances are infeasible; there, a proof of that counts as the best known.")
     if (processors := runs.loc[done, "processor"].nunique()) > 1:
         findings.append(f"These times pool {processors} different processors.")
     return Section("Solvers", [summary, _cactus(runs), *filter(None, [plots.distributions(fit)])], findings)
@@ -164,7 +168,8 @@ def fit_command(options: Options) -> str:
 def repeat_section(study: Study, runs: pd.DataFrame, tags: pd.DataFrame, fit: Fit) -> Section:
     made = tags.drop(columns=["index", "lineage"], errors="ignore").fillna("")
     made = made.loc[:, made.nunique() <= 50]
-    sources = made.value_counts(sort=False).rename("instances").reset_index() if made.shape[1] else None
+    counts = made.value_counts(sort=False).rename("instances") if made.shape[1] else None
+    sources = None if counts is None else counts.reset_index(allow_duplicates=True)
     setups = study.setups()
     setups["CPU s an instance"] = setups["name"].map(
         study.feature_costs(where=fit.options.subject.where).mean()

@@ -39,9 +39,10 @@ def scores_table(comparison: "Comparison", name: str = "selection") -> Table:
         rows.append({"selector": label, **scores, "closed gap": one.closed_gap, "95% interval": span})
     limit = "" if scenario.limit == math.inf else f", limit {scenario.limit:g}"
     direction = "" if scenario.cutoff else f", {'higher' if scenario.maximize else 'lower'} is better"
+    note = f"; {scenario.note}" if scenario.note else ""
     size = f"{len(scenario.instances)} instances, {len(scenario.algorithms)} algorithms"
     frame = pd.DataFrame(rows).rename(columns={"quality": "normalised cost"} if scenario.anytime else {})
-    return Table(name, f"{scenario.name}: {size}{limit}{direction}; held out", frame)
+    return Table(name, f"{scenario.name}: {size}{limit}{direction}; held out{note}", frame)
 
 
 def differences_table(comparison: "Comparison", name: str = "selection-differences") -> Table:

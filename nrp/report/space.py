@@ -11,7 +11,7 @@ from nrp.models.explain import project
 from nrp.models.sample import as_matrix, at_most
 from nrp.models.trust import outside
 from nrp.report.parts import Part, Plot, Section, Table
-from nrp.report.plots import DOTS, POINTS, panels, short
+from nrp.report.plots import DOTS, POINTS, panels, short, solver_colours
 from nrp.study.fitted import Fit, TargetFit
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ def map_section(fit: Fit, one: TargetFit, runs: pd.DataFrame, overlay: pd.DataFr
         figure.colorbar(dots, label=one.target.unit).ax.locator_params(nbins=4)
         both[0].set(title=short(one.target.label, 48), ylabel="largest remaining spread")
         if contest:
-            counts = winners.value_counts()
-            lines = [both[1].plot(*points[winners == name].T, **DOTS)[0] for name in counts.index]
+            counts, ink = winners.value_counts(), solver_colours(runs["entrant"])
+            lines = [both[1].plot(*points[winners == s].T, color=ink[s], **DOTS)[0] for s in counts.index]
             both[1].legend(
                 lines,
                 [f"{short(str(name))} ({count})" for name, count in counts.items()],

@@ -147,8 +147,9 @@ def chances(fit: Fit) -> list[str]:
     for name, one in fit.targets.items():
         if classifier := one.classifier:
             found.append(
-                f"On {classifier.share_hard:.0%} of instances {one.hard[0]}. The classifier tells them from "
-                f"the rest with a held-out AUC of {classifier.auc:.3f} (Brier score {classifier.brier:.3f})."
+                f"On {classifier.share_hard:.0%} of instances {one.hard[0]}. The {fit.name} features "
+                f"tell them from the rest with a held-out AUC of {classifier.auc:.3f} "
+                f"(Brier score {classifier.brier:.3f})."
             )
         if (noise := one.noise) and name != "runtime_plain":
             found.append(

@@ -32,7 +32,7 @@ def draw_trace(figure: "Figure", result: Result) -> None:
         axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.set(xlabel="seconds", ylabel="cost", xlim=(0, 1.02 * end))
-    axes.set_title(f"{result.solver}: {result.status}", loc="left", parse_math=False)
+    axes.set_title(f"{result.solver}: {result.status}", loc="left", parse_math=False, usetex=False)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.9")
     if shown:

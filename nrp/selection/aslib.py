@@ -139,7 +139,7 @@ def _read_arff(path: Path, *required: str) -> pd.DataFrame:
     ]
     try:
         content = arff.load(lines)
-    except (arff.ArffException, ValueError, OverflowError) as error:
+    except (arff.ArffException, ValueError, IndexError, OverflowError) as error:
         raise InputError(
             _arff_fault(error), path, f"line {error.line}" if hasattr(error, "line") else None
         ) from None

@@ -18,17 +18,8 @@ STATUS = ("runstatus", "status")
 REPETITION = ("repetition", "seed", "run")
 MEASURE = ("runtime", "time", "cpuseconds", "seconds", "par10", "performance", "quality", "cost", "value")
 SUCCESSES = ("ok", "solved", "success", "optimal", "infeasible", "sat", "unsat")
-FAILURES = (
-    "timeout",
-    "memout",
-    "crash",
-    "notapplicable",
-    "other",
-    "failed",
-    "unsolved",
-    "unknown",
-    "feasible",
-)
+CRASHES = ("crash", "failed", "memout", "notapplicable")
+FAILURES = (*CRASHES, "timeout", "other", "unsolved", "unknown", "feasible")
 
 
 def read_csv_scenario(
@@ -85,7 +76,7 @@ def read_numbers(path: File, repeats: bool = True) -> pd.DataFrame:
 
 def _plain(word: str) -> str:
     """Without case, blanks, underscores or a unit in brackets."""
-    return re.sub(r"\(.*\)|\[.*\]|[\s_-]", "", word.lower())
+    return re.sub(r"\([^()]*\)|\[[^][]*\]|[\s_-]", "", word.lower())
 
 
 def _find(table: Table, names: tuple[str, ...]) -> int | None:
@@ -137,6 +128,11 @@ def _runs(table: Table, cutoff: float | None) -> pd.DataFrame:
             named = cutoff is not None and _plain(cells[c]) in FAILURES
             value = math.inf if named else table.number(cells[c], line)
             ok = word not in FAILURES
+            if cutoff is None and not ok and (value is None or word in CRASHES):
+                cause = (
+                    "a failed run has no quality; give it the one that it should count as, and the status ok"
+                )
+                raise InputError(cause, table.file, f"line {line}")
             if cutoff is not None and (value == math.inf or (value is None and not ok)):
                 value, ok = cutoff, False
             elif cutoff is not None and value is not None and status is None:

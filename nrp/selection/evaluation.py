@@ -155,6 +155,7 @@ class Comparison:
                     "regression": self.regression and self.regression.metrics(),
                     "differences": differences,
                     "published": published(self.scenario),
+                    "note": self.scenario.note,
                 }
             )
         return documents

@@ -58,6 +58,8 @@ class Scenario:
     maximize: bool = False
     anytime: Anytime | None = field(default=None, repr=False)
     """For a quality that was recorded along the runs; then schedules and feature costs apply to it too."""
+    note: str | None = None
+    """A caveat that is shown with the scores."""
 
     def __post_init__(self) -> None:
         n, m, d, s = map(len, (self.instances, self.algorithms, self.feature_names, self.steps))

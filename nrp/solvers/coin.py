@@ -6,7 +6,6 @@ when we are killed.
 """
 
 import re
-import signal
 import subprocess
 import time
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from functools import cache
 from math import ceil, inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 from nrp.encodings.linear import LinearModel
 from nrp.encodings.linear_files import mps_text, variable_names
 from nrp.errors import NrpError
-from nrp.processes import describe_exit, guarded, line_pipe, read_within
+from nrp.problem import Instance
+from nrp.processes import describe_exit, guarded, interrupt, line_pipe, read_within
 from nrp.solvers.job import Job
 from nrp.solvers.linear import POLL, accept_optimum, child_clock, must_end
 
@@ -29,11 +30,13 @@ from nrp.solvers.linear import POLL, accept_optimum, child_clock, must_end
 COMMON = ("-increment", "0.999", "-ratioGap", "0", "-allowableGap", "0")
 GRACE = 0.7  # seconds from asking cbc to stop to killing it, or 7% of the time limit if that is more
 PATIENCE = 3.0  # the same after Ctrl-C, when the roster matters more than the clock
+PROBE_SEED = 2**31 - 1  # no run gets it
 EXACT_BELOW = 1e6  # the log keeps six digits
 
 _NUMBER = r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)"
 _BOUND = re.compile(rf"(?:^Continuous objective value is|^Cbc0013I.* to|best possible) {_NUMBER}")
 _COST = re.compile(rf"^Cbc00(?:04|12|16)I Integer solution of {_NUMBER}")
+_TOTAL = re.compile(rf"([A-Za-z ]+): +{_NUMBER}")
 _NODES = re.compile(r"(?:^Cbc0010I After|^Enumerated nodes:) +(\d+)")
 
 
@@ -45,10 +48,13 @@ def program() -> str:
     return path
 
 
+def _options(settings: Sequence[str], seed: int) -> list[str]:
+    return [*COMMON, *settings, "-randomCbcSeed", str(seed), "-randomSeed", str(seed)]
+
+
 def run_cbc(job: Job, model: LinearModel, settings: Sequence[str] = ()) -> None:
     """Solve the model, and report to the job. Its work is branch-and-bound nodes."""
-    seed = str(job.seed % (2**31 - 1) + 1)  # 0 would mean the time of day
-    options = [*COMMON, *settings, "-randomCbcSeed", seed, "-randomSeed", seed]
+    options = _options(settings, job.seed % (PROBE_SEED - 1) + 1)  # 0 would mean the time of day
     start = None
     if job.roster is not None:  # cbc needs a value for every integer variable
         start = _Call(job).run(model.fixed(job.roster), options, None)
@@ -61,6 +67,24 @@ def run_cbc(job: Job, model: LinearModel, settings: Sequence[str] = ()) -> None:
     if solution is not None:
         job.offer(model.roster(solution))
     call.conclude()
+
+
+class Root(NamedTuple):
+    bound: float
+    pivots: int
+    solved: bool
+
+
+def cut_root(instance: Instance, model: LinearModel, rounds: int) -> Root | None:
+    """The root node after some rounds of cuts, with no search. None if the model is infeasible."""
+    settings = f"-preprocess off -heuristics off -strong 0 -maxNodes 0 -passCuts {rounds}"
+    call = _Summary(Job(instance))
+    call.run(model, _options(settings.split(), PROBE_SEED), None)
+    if call.job.interrupted:
+        raise KeyboardInterrupt
+    solved = call.verdict.startswith("Optimal")
+    bound = call.totals.get("Objective value" if solved else "Lower bound")
+    return None if bound is None else Root(bound, int(call.totals.get("Total iterations", 0)), solved)
 
 
 class _Call:
@@ -121,7 +145,7 @@ class _Call:
                     job.interrupted = True
                 if asked == inf and (job.interrupted or job.elapsed >= limit):
                     self.cut_short, asked = True, time.monotonic()
-                    cbc.send_signal(signal.SIGINT)
+                    interrupt(cbc)
                 impatient = job.interrupted and time.monotonic() > asked + PATIENCE
                 if impatient or job.elapsed > limit + max(GRACE, 0.07 * limit):
                     return False
@@ -142,6 +166,18 @@ class _Call:
         for number, _, value, _ in map(str.split, lines):
             values[int(number)] = float(value)
         return values
+
+
+class _Summary(_Call):
+    """Keeps the figures that the log ends with."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.totals: dict[str, float] = {}
+
+    def hear(self, line: str) -> None:
+        if found := _TOTAL.fullmatch(line):
+            self.totals[found[1]] = float(found[2])
 
 
 class _Search(_Call):

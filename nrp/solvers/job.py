@@ -11,15 +11,10 @@ from numpy.typing import ArrayLike
 
 from nrp.errors import NrpError
 from nrp.problem import Instance, Roster, as_roster, evaluate
-from nrp.processes import children_cpu
+from nrp.processes import cpu_time
 from nrp.solvers.result import Point, Result, Status, Stop
 
 Clock: TypeAlias = Literal["wall", "cpu"]
-
-
-def cpu_time() -> float:
-    """CPU seconds of this process and of the children that it has waited for."""
-    return time.process_time() + children_cpu()
 
 
 @dataclass

@@ -97,7 +97,8 @@ class _Search:
 
     def _stranger(self) -> _Candidate:
         sample, name = next(self._random), next(self._names)
-        return _Candidate.of(replace(sample, instance=replace(sample.instance, name=name)), name)
+        lineage = f"{self.family.name}-{fingerprint(sample.instance)[:8]}"  # the same in every search
+        return _Candidate.of(replace(sample, instance=replace(sample.instance, name=name)), lineage)
 
     def _trials(self, candidates: Sequence[_Candidate]) -> list[Trial]:
         return [Trial(candidate.sample.instance, 0) for candidate in candidates]

@@ -14,7 +14,7 @@ from nrp.errors import InputError
 from nrp.models import NothingToFitError, Sample, eliminate, validate
 from nrp.models.classify import MIN_CLASS, auc, classify
 from nrp.models.eliminate import CORRELATED
-from nrp.models.sample import Mask, as_matrix, r_squared, rmse
+from nrp.models.sample import as_matrix, r_squared, rmse
 from nrp.models.trust import intervals, noise, outside
 from nrp.models.validate import best_single, check_model
 from nrp.processes import cores
@@ -75,7 +75,8 @@ def fit(
     other = None if test is None else opened(test)
 
     counts = _measure(study, options, seeds, jobs, progress)
-    result = fit_stored(study, options, jobs)
+    with study.catalog.held():
+        result = fit_stored(study, options, jobs)
     if not result.targets:
         reasons = {
             why: [name for name, its in result.skipped.items() if its == why]
@@ -261,16 +262,11 @@ def _probe_share(study: Study, costs: pd.DataFrame, subject: Subject) -> float |
     return float(both.iloc[0] / both.iloc[1]) if both.iloc[1] else None
 
 
-def label_hard(sample: Sample, threshold: float) -> Mask:
-    return sample.censored | (sample.y > math.log10(threshold))
-
-
 def choose_threshold(target: Target, sample: Sample, asked: float | None) -> float:
     """By default the time limit, or, if under 5% reach that, the time that the slowest tenth need."""
     if asked and target.limit and asked > target.limit:
         raise InputError(f"the threshold of {asked:g} s is above the runs' limit of {target.limit:g} s")
-    if not target.limit and sample.censored.any():  # a work limit; nothing is known past the quickest cut
-        known = float(10 ** sample.y[sample.censored].min())
+    if (known := target.quickest_cut) < math.inf:  # nothing is known past that
         if asked and asked > known:
             raise InputError(f"the threshold of {asked:g} s is above a run that was cut at {known:.3g} s")
         return asked or known
@@ -290,7 +286,7 @@ def _fit_target(target: Target, names: list[str], sample: Sample, options: Optio
     classifier = None
     if threshold:
         try:
-            classifier = classify(main, label_hard(sample, threshold))
+            classifier = classify(main, target.slower(names, threshold))
         except NothingToFitError as error:
             target.notes.append(f"At a threshold of {threshold:g} s, {error}.")
     single = best_single(sample, len(main.folds), seed)
@@ -321,21 +317,24 @@ def _tested(result: Fit, study: Study, other: Study, subject: Subject) -> Fit:
                 raise NothingToFitError(
                     "its times are from another processor (allow it with --processor all)"
                 )
-            sample = sample_of(read_target(other, name, there), features, instances["group"])[1]
-            targets[name] = replace(one, transfer=transfer(one, sample))
+            scores = transfer(one, read_target(other, name, there), features, instances["group"])
+            targets[name] = replace(one, transfer=scores)
         except NothingToFitError as error:
             one.target.notes.append(f"The {one.target.label} is not scored on the second study: {error}.")
     apart = result.without_probes and _tested(result.without_probes, study, other, subject)
     return replace(result, targets=targets, without_probes=apart)
 
 
-def transfer(one: TargetFit, sample: Sample) -> Transfer:
+def transfer(one: TargetFit, target: Target, features: pd.DataFrame, groups: "pd.Series[str]") -> Transfer:
+    names, sample = sample_of(target, features, groups)
     if not len(sample):
         raise NothingToFitError("no instance there has a value")
     known = one.validation.sample
     predicted = one.validation.model(sample.x)
     low, high = intervals(known, one.validation.held_out, predicted)
-    hard = label_hard(sample, one.threshold) if one.classifier and one.threshold else np.zeros(0, bool)
+    hard = np.zeros(0, bool)
+    if one.classifier and one.threshold and one.threshold <= target.quickest_cut:
+        hard = target.slower(names, one.threshold)
     return Transfer(
         len(sample),
         r_squared(sample.y, known.observable(predicted)) if np.ptp(sample.y) else None,

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 import psutil
 
+from nrp.processes import cpu_of
+
 UNTIMED = 3600.0
 """CPU seconds for a task that has no time limit: features, or a run on a work budget."""
 
@@ -50,22 +52,24 @@ class Watch:
         """Seconds between checks. Finding a process's children reads all of /proc, so this grows."""
         return min(1.0, max(0.25, self.wall / 20))
 
-    def cpu(self) -> float:
-        total = 0.0
+    def _processes(self) -> list[psutil.Process]:
+        """The tree as last seen."""
         with suppress(psutil.Error):
             self._tree = self._tree or [psutil.Process(self._pid)]
-        for process in self._tree:
-            with suppress(psutil.Error):
-                total += sum(process.cpu_times()[:4])  # with the children that it has waited for
-        self._cpu = max(self._cpu, total - self._before)
+        return self._tree
+
+    def cpu(self) -> float:
+        self._cpu = max(self._cpu, cpu_of(self._processes()) - self._before)
         return self._cpu
 
-    def _memory(self) -> float:
-        total = 0
-        for process in self._tree:
+    def check_memory(self) -> Breach | None:
+        held, limit = 0.0, self.limits.memory
+        for process in self._processes() if limit else ():
             with suppress(psutil.Error):
-                total += process.memory_info().rss
-        return total / 2**20
+                held += process.memory_info().rss / 2**20
+        if limit and held > limit:
+            return Breach("memory", f"ended at {held:.0f} MB; the memory limit is {limit:.0f} MB")
+        return None
 
     def check(self) -> Breach | None:
         now = time.monotonic()
@@ -82,8 +86,8 @@ class Watch:
         cpu, limits = self.cpu(), self.limits
         if cpu > self._cpu_when_busy + 0.02 * limits.cpu:
             self._busy, self._cpu_when_busy = now, cpu
-        if limits.memory and (memory := self._memory()) > limits.memory:
-            return Breach("memory", f"ended at {memory:.0f} MB; the memory limit is {limits.memory:.0f} MB")
+        if breach := self.check_memory():
+            return breach
         if cpu > limits.cpu:
             return Breach("cpu", f"ended at the hard limit of {limits.cpu:g} CPU seconds")
         if self.wall > limits.wall:

@@ -4,6 +4,7 @@ import math
 import pickle
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -18,8 +19,8 @@ from numpy.typing import ArrayLike
 from nrp import formats, solvers
 from nrp.errors import InputError, NrpError
 from nrp.problem import Instance, Roster, as_roster, evaluate
+from nrp.processes import children_cpu, cpu_time, living_cpu
 from nrp.solvers import Clock, Job, Point, Result
-from nrp.solvers.job import cpu_time
 from nrp.study.limits import Limits
 from nrp.study.program import Program
 from nrp.study.tasks import Code, Outcome, RunFailure, Spec, stamp
@@ -100,9 +101,19 @@ class _OwnJob(Job):
     last: Roster | None = None
     program: Program | None = None
 
+    def __post_init__(self) -> None:
+        self._living, self._seen = living_cpu(), (time.monotonic(), children_cpu())
+        super().__post_init__()
+
     @property
     def elapsed(self) -> float:
-        return self.program.cpu if self.program and self.clock == "cpu" else super().elapsed
+        if self.clock == "cpu":
+            if self.program:
+                return self.program.cpu
+            now, waited = time.monotonic(), children_cpu()
+            if now > self._seen[0] + 0.1 or waited != self._seen[1]:  # a look can take milliseconds
+                self.running_cpu, self._seen = living_cpu() - self._living, (now, waited)
+        return super().elapsed
 
     def offer(self, roster: ArrayLike) -> bool:
         try:
@@ -125,9 +136,10 @@ class _OwnJob(Job):
             cause = f"the roster breaks the hard rule {broken.label!r}: {broken.detail}"
             raise RunFailure("infeasible_roster", cause)
         try:
-            return super().result(solver)
+            result = super().result(solver)
         except NrpError as error:
             raise RunFailure("wrong_bound", str(error)) from None
+        return replace(result, cpu_seconds=result.cpu_seconds + living_cpu() - self._living)
 
 
 def _indexes(instance: Instance, roster: Any) -> Any:
@@ -233,9 +245,9 @@ def extract(instance: Instance, spec: Spec) -> Outcome:
             raise RunFailure("hang", program.breach.cause)
         seconds = program.cpu
     else:
-        before = cpu_time()
+        before = cpu_time() + living_cpu()
         values = _functions[spec.revision](instance, **spec.options)
-        seconds = cpu_time() - before
+        seconds = cpu_time() + living_cpu() - before
     if not isinstance(values, Mapping) or not values:
         raise RunFailure("bad_output", "a feature set gives a mapping of names to numbers")
     try:

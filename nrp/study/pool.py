@@ -71,12 +71,13 @@ class Worker:
         self._stack.close()
 
     def measure(self, task: Task, wall: float | None, memory: float | None) -> Outcome:
-        limits = Limits.behind(task.spec.time_limit, wall, memory)
+        limits, used = Limits.behind(task.spec.time_limit, wall, memory), self._link is not None
         if task.spec.code and task.spec.code.command:
             # The worker ends a program itself, and keeps its rosters; we stand behind that.
             limits = replace(limits, cpu=2 * limits.cpu + 2)
         outcome = self._try(task, limits)
-        if self._link is None and outcome.failure == "crash":  # someone may have killed the worker
+        # Someone may have killed the worker, or an earlier task may have filled its memory.
+        if self._link is None and (outcome.failure == "crash" or (outcome.failure == "memory" and used)):
             outcome = self._try(task, limits)
         return replace(outcome, machine=platform.node(), processor=processor())
 
@@ -88,6 +89,8 @@ class Worker:
             before = self._receive(connection, watch)
             watch = Watch(process.pid, limits, before)
             outcome: Outcome = self._receive(connection, watch)
+            if breach := watch.check_memory():  # a quick run ends before the first check
+                raise _Breached(breach)
             if not (outcome.result and outcome.result.stop == "interrupted"):
                 return replace(outcome, log=self._take_log())
             outcome = Outcome(failure="crash", log="a signal interrupted the run")

@@ -15,12 +15,12 @@ from numpy.typing import ArrayLike
 from nrp import features as feature_sets
 from nrp.errors import InputError, NrpError, TooLargeError
 from nrp.problem import Instance
+from nrp.processes import cpu_time
 from nrp.selection.advice import Advice, advise
 from nrp.selection.scenario import Scenario
 from nrp.selection.schedule import Selector
 from nrp.selection.selectors import make_selector
 from nrp.solvers import Clock, Point, Result, Status, Stop
-from nrp.solvers.job import cpu_time
 from nrp.study.results import Names, names_of
 from nrp.study.scenario import DEFAULT_FEATURES, study_scenario
 from nrp.study.study import Study
@@ -99,14 +99,14 @@ class Portfolio:
         limit = self._limit(time_limit)
         training, selector = self._fit(instance, limit)
         values: dict[str, float | None] = dict.fromkeys(training.feature_names)
-        began = time.process_time()
+        began = cpu_time()
         for step in training.steps if selector.steps is None else selector.steps:
             try:
                 measured = feature_sets.measure(instance, step).values
             except TooLargeError:
                 continue
             values |= {f"{step}.{n}" if f"{step}.{n}" in values else n: x for n, x in measured.items()}
-        seconds = time.process_time() - began
+        seconds = cpu_time() - began
         stretch = limit / training.limit  # beyond the study's limit, the shares stay as they are
         advice = advise(training, selector, values, seconds / stretch, instance.name)
         presolve, schedule = (

@@ -22,7 +22,6 @@ from nrp.study.fit import (
     choose_subject,
     choose_threshold,
     default_targets,
-    label_hard,
     listed,
     opened,
     sample_of,
@@ -149,13 +148,14 @@ def predict(
 
     estimates: list[dict[str, Estimate]] = [{} for _ in x]
     chances: Sequence[float | None] = [None] * len(x)
+    unlike: list[dict[str, str]] = [{} for _ in x]
     skipped, used = {}, None
     for name in options.targets:
         if name == "runtime_plain" and "runtime" in options.targets:
             continue
         try:
             target = read_target(study, name, options.subject)
-            sample = sample_of(target, known, groups)[1]
+            names, sample = sample_of(target, known, groups)
             sample.check()
         except NothingToFitError as error:
             skipped[name] = str(error)
@@ -176,20 +176,24 @@ def predict(
         predicted = final(x)
         table = np.column_stack([sample.observable(predicted), *intervals(sample, held_out, predicted)])
         open_ended = (table[:, 2] >= sample.cap) & (sample.cap < math.inf)
+        for reasons, more in zip(unlike, outside(sample.names, sample.x, x), strict=True):
+            for reason in more:  # each model has its own instances; one reason a feature is enough
+                reasons.setdefault(reason.partition(" (")[0], reason)
         label, unit = target.label, target.unit
+        if (seeds := round(len(target.runs) / len(target.values))) > 1:
+            label += f", {'geometric ' * (name == 'runtime')}mean of {seeds} seeds"
         if name == "runtime":
             table, label, unit = 10**table, label.removeprefix("log "), "CPU s"
             cut = choose_threshold(target, sample, options.threshold)
-            hard = label_hard(sample, cut)
+            hard = target.slower(names, cut)
             if min(hard.sum(), (~hard).sum()) >= MIN_CLASS:
                 chances, used = Curve.fit(held_out, hard)(predicted).tolist(), cut
-        for found, (value, low, high), more in zip(estimates, table.tolist(), open_ended, strict=True):
-            found[name] = Estimate(label, unit, value, low, high, bool(more))
+        for found, (value, low, high), capped in zip(estimates, table.tolist(), open_ended, strict=True):
+            found[name] = Estimate(label, unit, value, low, high, bool(capped))
     if len(x) and not estimates[0]:
         reason = next(iter(skipped.values()))
         raise NothingToFitError(f"nothing can be predicted: {reason}; run `nrp fit` first", study.folder)
-    unlike = outside(tuple(known.columns), as_matrix(known), x)
     return [
-        Prediction(name, found, skipped, chance, used, reasons)
+        Prediction(name, found, skipped, chance, used, list(reasons.values()))
         for name, found, chance, reasons in zip(new.index, estimates, chances, unlike, strict=True)
     ]

@@ -21,6 +21,7 @@ from nrp.study.tags import Where, exclude_evolved
 AIMS = ("proof", "cost")
 DEFAULT_FEATURES = ("nrp", "structure")
 TICKS = 200
+HANDOVER = 0.95  # of the limit
 
 
 def study_scenario(
@@ -89,6 +90,9 @@ def study_scenario(
         folds=random_folds(list(groups))[:, group],
         cutoff=limit if aim == "proof" else None,
         anytime=anytime,
+        note=f"times from {count} processors are pooled"
+        if (count := runs["processor"].nunique()) > 1
+        else None,
     )
 
 
@@ -117,11 +121,17 @@ def _runs(
 
 
 def cost_curve(trace: Sequence[Point], best: float, limit: float, timed: bool) -> Floats:
-    """The normalised cost over time. What a timed run hands over as it stops counts at the limit."""
+    """The normalised cost over time. What a timed run hands over as it stops counts at the limit.
+
+    A solver that shows no roster until then would hand one over at a slightly shorter limit too. Or the
+    least cost of features would lose it every roster.
+    """
     curve = np.ones(TICKS + 1)
+    silent = all(cost is None or seconds >= HANDOVER * limit for seconds, cost, _ in trace)
+    last = round(HANDOVER * TICKS) if silent else TICKS
     for seconds, cost, _ in trace:
         tick = max(1, int(np.ceil(seconds / limit * TICKS)))
-        curve[min(tick, TICKS) if timed else tick :] = primal_gap(cost, best)
+        curve[min(tick, last) if timed else tick :] = primal_gap(cost, best)
     return curve
 
 
@@ -164,4 +174,4 @@ def export_aslib(
         f"Performance: {measure[aim]}\n"
         "Each feature step is one of nrp's feature sets; its cost is in CPU seconds.\n"
     )
-    return write_aslib(scenario, folder, readme)
+    return write_aslib(scenario, folder, readme + (f"Note: {scenario.note}.\n" if scenario.note else ""))

@@ -117,9 +117,11 @@ class Study(Results):
                 label = "".join(f"-{key}={value}" for key, value in cell.items())
                 for index in range(n):
                     instance = source.sample(seed, index)
+                    made = {"origin": "generated", "family": source.name, "seed": seed, "index": index}
+                    if label and isinstance(source, own.OwnFamily):
+                        made["lineage"] = instance.name  # the same random numbers serve every cell
                     if label:
                         instance = replace(instance, name=f"{source.name}{label}-{seed}-{index:04d}")
-                    made = {"origin": "generated", "family": source.name, "seed": seed, "index": index}
                     yield New.of(instance, {**made, **cell, **(tags or {})})
 
         with runner.progress_bars(progress) as bars:
@@ -276,8 +278,11 @@ class Study(Results):
         except RunFailure as error:
             raise NrpError(f"{solver} failed ({error.failure}): {error}") from None
 
-    def merge(self, other: "Study | str | Path") -> dict[str, int]:
-        """Copy in the instances and measurements of another study, and count what was gained."""
+    def merge(self, other: "Study | str | Path") -> dict[str, Any]:
+        """Copy in the instances and measurements of another study, and count what was gained.
+
+        `other_versions` names the solvers and feature sets that the two studies ran in different versions.
+        """
         source = other if isinstance(other, Study) else Study(other)
         if source.folder.samefile(self.folder):
             raise InputError("a study cannot be merged into itself", self.folder)
@@ -286,8 +291,10 @@ class Study(Results):
             for entry in source.catalog.entries()
         )
         added = self.catalog.add(arrivals)
+        ours = {(setup.kind, setup.name): setup.version for setup in self.store.setups()}
+        differ = {s.name for s in source.store.setups() if ours.get((s.kind, s.name), s.version) != s.version}
         runs, features = self.store.absorb(source.store)
-        return {"instances": added.new, "runs": runs, "features": features}
+        return {"instances": added.new, "runs": runs, "features": features, "other_versions": sorted(differ)}
 
 
 def _check_positive(what: str, value: float | None) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nrp.errors import InputError
 from nrp.models import NothingToFitError
+from nrp.models.sample import Mask
 from nrp.study.results import Reference, names_of
 from nrp.study.study import Study
 
@@ -45,7 +46,8 @@ class Subject:
 class Target:
     """`runs` has a value for each run, indexed by instance; an instance's value is their mean.
 
-    `censored` names the instances where that is a lower bound, and `limit` is the runs' time limit.
+    `censored` names the instances where that is a lower bound. `limit` is the runs' time limit, and
+    `quickest_cut` the least time at which a work limit ended one.
     """
 
     name: str
@@ -57,11 +59,17 @@ class Target:
     floor: float = -math.inf
     cap: float = math.inf
     limit: float | None = None
+    quickest_cut: float = math.inf
     unproved: int = 0
 
     @property
     def values(self) -> "pd.Series[float]":
         return self.runs.groupby(level=0, sort=False).mean()
+
+    def slower(self, names: list[str], seconds: float) -> Mask:
+        """Of a log runtime: the instances on which half of the runs, or more, need that long."""
+        slow = self.runs >= math.log10(seconds) - 1e-12
+        return np.asarray(slow.groupby(level=0).mean().loc[names] >= 0.5)
 
 
 def read_target(study: Study, name: str, subject: Subject) -> Target:
@@ -85,6 +93,8 @@ def _runs(study: Study, solver: str, subject: Subject) -> tuple[pd.DataFrame, li
     if runs.empty:
         raise NothingToFitError(f"a run of {solver} failed on each of these instances")
     notes = [f"{len(lost)} instances are left out, as a run of {solver} failed."] if len(lost) else []
+    if unrun := len(study.catalog.entries(subject.where)) - len(lost) - runs["instance"].nunique():
+        notes.append(f"{unrun} instances are left out, as {solver} has not been run on them.")
     return runs.set_index("instance"), notes
 
 
@@ -116,7 +126,8 @@ def _runtime(study: Study, solver: str, subject: Subject, log: bool) -> Target:
     runs = _one_processor(runs, subject, notes)
     limit = float(runs["time_limit"].fillna(math.inf).max())
     seconds = runs["cpu_seconds"].clip(SHORTEST, limit).mask(runs["censored"] & (limit < math.inf), limit)
-    censored = frozenset(runs.index[runs["censored"]])
+    censored = frozenset(runs.index[runs["censored"] | (runs["cpu_seconds"] > limit)])
+    quickest_cut = math.inf
     if censored:
         notes.append(
             f"{solver} hit its {limit:g} s limit on {len(censored)} of {runs.index.nunique()} instances. "
@@ -125,6 +136,7 @@ def _runtime(study: Study, solver: str, subject: Subject, log: bool) -> Target:
     # A heuristic that has used its work is done. A solver that proves bounds was cut short.
     if (runs["bound"] > 0).any() and (cut := frozenset(runs.index[runs["stop"] == "work_limit"])):
         censored |= cut
+        quickest_cut = float(seconds[runs["stop"] == "work_limit"].min())
         notes.append(
             f"{solver} hit its work limit on {len(cut)} of {runs.index.nunique()} instances. "
             "Those times are fitted as lower bounds, and scored as they were measured."
@@ -139,6 +151,7 @@ def _runtime(study: Study, solver: str, subject: Subject, log: bool) -> Target:
         floor=-math.inf if log else 0,
         cap=math.log10(limit) if log else limit,
         limit=limit if limit < math.inf else None,
+        quickest_cut=quickest_cut,
     )
 
 

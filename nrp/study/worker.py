@@ -15,8 +15,7 @@ from types import ModuleType
 from nrp import features, formats, solvers
 from nrp.errors import InputError, NrpError
 from nrp.problem import Instance
-from nrp.processes import to_parent
-from nrp.solvers.job import cpu_time
+from nrp.processes import cpu_time, living_cpu, to_parent
 from nrp.study import own
 from nrp.study.tasks import Kind, Outcome, RunFailure, Spec, Task
 
@@ -88,7 +87,7 @@ def serve() -> None:
         except Exception as error:
             parent.send(InputError(f"{task.spec.name} cannot start: {type(error).__name__}: {error}"))
         else:
-            parent.send(cpu_time())
+            parent.send(cpu_time() + living_cpu())
             parent.send(_attempt(instance, task))
 
 

@@ -3,6 +3,7 @@ import pytest
 from nrp.errors import InputError
 from nrp.features import measure, probe
 from nrp.generators import load_family
+from nrp.processes import children_cpu
 from nrp.solvers import solve
 from tests.tiny import brute_force, tiny_instance
 
@@ -16,7 +17,8 @@ def test_bounds_and_searches_enclose_the_optimum():
             infeasible += 1
             assert found["search_best"] is None and found["search_feasible_share"] == 0
         else:
-            assert max(found["lp_bound"], found["textbook_lp_bound"]) <= optimum
+            assert max(found["lp_bound"], found["cuts_bound"]) <= optimum
+            assert found["textbook_lp_bound"] <= found["cuts_bound"] + 1e-3
             assert optimum <= found["search_long"] <= found["search_best"] <= found["search_mean"]
     assert 0 < infeasible < 20
 
@@ -27,6 +29,14 @@ def test_probes_repeat_and_leave_highs_usable():
     assert None not in first.values()
     assert solve(instance, "highs", jobs=2).cost == solve(instance, "highs").cost >= first["lp_bound"]
     assert measure(instance, "probe").values == first
+
+
+def test_cuts_raise_a_weak_bound_and_their_time_counts():
+    instance = load_family("broad").sample(0, 0)
+    found = measure(instance, "probe")
+    assert found.values["textbook_lp_bound"] + 1 < found.values["cuts_bound"] < found.values["lp_bound"]
+    before = children_cpu()
+    assert measure(instance, "probe").cpu_seconds > children_cpu() - before > 0
 
 
 def test_no_run_can_use_the_probes_seed():

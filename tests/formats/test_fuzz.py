@@ -1,11 +1,15 @@
+import random
+
 import pytest
 
-from benchmarks.fuzz import PARSERS, fuzz
+from benchmarks.parsers import PARSERS, Trials, mutate
 
 
 @pytest.mark.parametrize("name", PARSERS)
 def test_mutated_files_give_only_clean_errors(name, tmp_path):
-    accepted, faults = fuzz(name, 300, seed=1, folder=tmp_path)
-    faults.pop("slow", None)  # timing belongs to the benchmark
-    assert not faults
-    assert 0 < accepted < 300
+    trials, rng = Trials(name, tmp_path), random.Random(name)
+    for _ in range(300):
+        file, sample = rng.choice(trials.samples)
+        trials.feed(file, mutate(sample, rng))
+    assert not trials.faults
+    assert 0 < trials.accepted < trials.tried

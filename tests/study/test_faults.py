@@ -106,3 +106,11 @@ def test_shards_merge_into_the_whole(tmp_path, alone):
     whole = Study(tmp_path / "whole")
     assert repeatable(whole) == alone
     assert whole.tags().equals(Study(first).tags())
+
+
+def test_a_merge_names_what_was_run_in_another_version(tmp_path):
+    studies = [small_study(tmp_path / name, 1) for name in "ab"]
+    for moves, study in enumerate(studies, 1):
+        study.declare_solver("short", base="vns", work_limit=moves)
+        study.run("short", "nrp", jobs=1)
+    assert studies[0].merge(studies[1])["other_versions"] == ["short"]

@@ -1,10 +1,15 @@
 import os
+import subprocess
+import sys
+from contextlib import suppress
 from functools import partial
 
+import psutil
 import pytest
 
 from nrp.errors import InputError
 from nrp.study.forks import call_all
+from tests.study.support import alive, wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -24,3 +29,42 @@ def test_an_error_comes_back_whole():
 
     with pytest.raises(InputError, match=r"a\.csv.*line 2.*no"):
         call_all([refuse, refuse], 2)
+
+
+FORKS = """
+import os, sys, time
+from pathlib import Path
+from nrp.study.forks import call_all
+def task():
+    Path(sys.argv[1], str(os.getpid())).touch()
+    time.sleep(40)
+call_all([task, task], 2)
+"""
+
+
+@pytest.fixture
+def forked(tmp_path):
+    driver = psutil.Popen([sys.executable, "-c", FORKS, tmp_path], stderr=subprocess.DEVNULL)
+    forks = []
+    try:
+        wait_until(lambda: len(list(tmp_path.iterdir())) == 2)
+        forks = [psutil.Process(int(path.name)) for path in tmp_path.iterdir()]
+        yield driver, forks
+    finally:
+        with suppress(psutil.Error):
+            forks += driver.children()
+        for process in (driver, *forks):  # all started by this test
+            with suppress(psutil.Error):
+                process.kill()
+
+
+def test_forks_end_with_the_command(forked):
+    driver, forks = forked
+    driver.kill()
+    wait_until(lambda: not alive(forks), 20)
+
+
+def test_a_dead_fork_does_not_hang_the_command(forked):
+    driver, forks = forked
+    forks[0].kill()  # as the kernel does when memory runs out
+    assert driver.wait(20) == 1
