@@ -17,6 +17,7 @@ class Gadget:
     def __init__(self, n_inputs: int) -> None:
         self.n_inputs = n_inputs
         self.n_variables = n_inputs
+        self.counter: Literals = np.empty(0, np.int32)  # hard clauses that were made in bulk
         self.hard: list[int] = []
         self.soft: list[int] = []
         self.weights: list[int] = []
@@ -58,9 +59,9 @@ class Clauses:
         copies, n_helpers = len(inputs), gadget.n_variables - gadget.n_inputs
         helpers = self.variables(copies * n_helpers).reshape(copies, n_helpers)
         names = np.concatenate([np.zeros((copies, 1), np.int32), inputs, helpers], axis=1)
-        for local, target in ((gadget.hard, self.hard), (gadget.soft, self.soft)):
-            if local:
-                literals = np.array(local, np.int32)
+        hard = np.concatenate([gadget.counter, np.array(gadget.hard, np.int32)])
+        for literals, target in ((hard, self.hard), (np.array(gadget.soft, np.int32), self.soft)):
+            if len(literals):
                 target.append((names.take(np.abs(literals), axis=1) * np.sign(literals)).ravel())
         if gadget.weights:
             self.weights.append(np.array(gadget.weights * copies, np.int64))

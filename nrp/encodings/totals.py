@@ -10,6 +10,7 @@ from math import inf
 from pysat.card import CardEnc, EncType
 
 from nrp.encodings.clauses import Gadget
+from nrp.encodings.counter import add_counter
 from nrp.errors import TooLargeError
 from nrp.problem import HARD, Price, Weight
 
@@ -54,7 +55,7 @@ class Total:
         if plain and len(self.values) == 1 and (cardinality != "twoway" or len(self._bands) == 1):
             self._add_cardinality(gadget, getattr(EncType, cardinality.replace("twoway", "seqcounter")))
             return gadget
-        reached = self._add_counter(gadget)
+        reached = add_counter(gadget, self.values, self._sums, self._limits, self._upward, self._downward)
         for band in self._bands:
             clause = [] if band.low is None else [-reached[band.low]]
             gadget.add(clause if band.stop is None else [*clause, reached[band.stop]], band.weight)
@@ -70,34 +71,6 @@ class Total:
             gadget.n_variables = max(gadget.n_variables, formula.nv)
             for clause in formula.clauses:
                 gadget.add(clause)
-
-    def _add_counter(self, gadget: Gadget) -> dict[int, int]:
-        """A sequential weight counter. Returns, for each limit, the variable "the sum reaches it".
-
-        It is built from the last term back, so that it has only the partial sums that bear on a limit.
-        """
-        width, upward, downward = len(self.values), self._upward, self._downward
-        outputs = layer = {limit: gadget.variable() for limit in self._limits}
-        for term in reversed(range(self.n)):
-            sums, earlier = self._sums[term], dict[int, int]()
-            for limit, node in layer.items():
-                for level, value in enumerate((0, *self.values)):
-                    worth = [-(term * width + level)] if level else []  # the term is below this value
-                    more = [term * width + level + 1] if level < width else []  # or it is above
-                    before = []
-                    if value < limit <= value + sums[-1]:
-                        needed = sums[bisect_left(sums, limit - value)]
-                        if needed not in earlier:
-                            earlier[needed] = gadget.variable()
-                        before = [earlier[needed]]
-                    if upward and limit <= value + sums[-1]:
-                        gadget.hard += *worth, *(-x for x in before), node, 0
-                    if value >= limit:
-                        break
-                    if downward:
-                        gadget.hard += -node, *more, *before, 0
-            layer = earlier
-        return outputs
 
     @cached_property
     def _upward(self) -> bool:

@@ -192,13 +192,33 @@ def _scan(
     return _UNFINISHED if inside else _DONE, np.int64(token), np.int64(size), clauses
 
 
+@kernel(allocates=False)
+def _spell(literals: Literals, text: NDArray[np.uint8]) -> int:
+    """Write the literals in ASCII, a clause a line. Returns the length."""
+    at = 0
+    for literal in literals:
+        if literal < 0:
+            text[at] = 45
+            at += 1
+        rest, digits = abs(literal), 1
+        while rest >= 10:
+            rest, digits = rest // 10, digits + 1
+        rest = abs(literal)
+        for place in range(digits - 1, -1, -1):
+            text[at + place], rest = 48 + rest % 10, rest // 10
+        text[at + digits] = 32 if literal else 10
+        at += digits + 1
+    return at
+
+
 def _lines(literals: Literals, prefix: str = "") -> Iterator[str]:
     """The clauses as text, a block of whole lines at a time."""
     ends = np.flatnonzero(literals == 0) + 1
     for block in np.split(literals, ends[:-1][65_535::65_536]):
         if len(block):
-            words = [f"{literal} " if literal else "0\n" for literal in block.tolist()]
-            yield prefix + "".join(words)[:-1].replace("\n", "\n" + prefix) + "\n"
+            text = np.empty(12 * len(block), np.uint8)
+            lines = text[: _spell(block.astype(np.int32), text) - 1].tobytes().decode()
+            yield prefix + (lines.replace("\n", "\n" + prefix) if prefix else lines) + "\n"
 
 
 def _write(file: File, parts: Iterator[str]) -> None:

@@ -17,7 +17,8 @@ from pysat.formula import WCNF, IDPool
 from pysat.solvers import Solver
 
 from nrp.encodings.clauses import Literals
-from nrp.encodings.sat import SatEncoding, encode_sat
+from nrp.encodings.sat import DEFAULT_CARDINALITY, SatEncoding, encode_sat
+from nrp.encodings.totals import Total
 from nrp.problem import HARD, Instance, Price
 from nrp.solvers.job import Job
 from nrp.solvers.linear import supervise
@@ -34,7 +35,7 @@ class _Stopped(Exception):
 
 
 def warm_up() -> None:
-    """Nothing is compiled."""
+    Total(2, (1,), Price(1, 1)).gadget(DEFAULT_CARDINALITY)  # compiles the counter
 
 
 def run(job: Job) -> None:
