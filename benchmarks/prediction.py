@@ -1,14 +1,13 @@
 """How well hardness can be predicted: python -m benchmarks.prediction FOLDER [STAGE...]
 
-Each stage measures what it lacks in a study under FOLDER, so the script can be stopped and resumed. With
---stored it runs no solver, and scores the instances that have been measured so far.
+Each stage measures what it lacks in a study under FOLDER, so the script can be stopped and resumed.
 
-broad      cross-validated scores on 1,000 `broad` instances, without and with probes
-fresh      the same on another seed, and how the first stage's models and intervals do there
+broad      cross-validated scores on 1,000 `broad` instances, and the models' intervals on 1,000 fresh ones
+fresh      cross-validated scores on the fresh ones
+luck       how far the runtime of `cbc-textbook` repeats on other seeds
 ward       the same on 200 `ward` instances
 censoring  models that do and do not respect censoring, scored on the censored runs at ten times the limit
 speed      `fit --model auto` and `report` against the time that measuring 500 `paper` instances took
-scale      the same two commands on 50,000 instances
 """
 
 import argparse
@@ -23,7 +22,9 @@ import numpy as np
 import pandas as pd
 
 from nrp.models import validate
+from nrp.models.classify import auc
 from nrp.models.sample import rmse
+from nrp.models.trust import noise
 from nrp.study.fit import fit_stored, sample_of, stored_features, transfer
 from nrp.study.fitted import Options
 from nrp.study.study import Study
@@ -41,32 +42,29 @@ GOALS = {
 }
 
 
-def measured(args, name, family, seed, n):
+def measured(args, name, family, seed, n, limits=LIMITS):
     study, n = Study(args.folder / name, create=True), args.n or n
-    if args.stored:
-        study.run((), (*PLAIN, "probe"), jobs=args.jobs)
-        return study
     study.generate(n, family, seed)
     study.run(["vns"], (*PLAIN, "probe"), seeds=VNS_SEEDS, jobs=args.jobs, progress=True)
-    for solver, limit in LIMITS.items():
+    for solver, limit in limits.items():
         study.run([solver], time_limit=limit, jobs=args.jobs, progress=True)
     return study
 
 
 def options(target, solver, probes=False):
-    subject = Subject(solver, "vns", time_limit=LIMITS[solver])
+    subject = Subject(solver, "vns")
     threshold = LIMITS["cbc-textbook"] if solver == "cbc-textbook" else None
     return Options((*PLAIN, "probe") if probes else PLAIN, (target,), subject, "auto", threshold)
 
 
-def rows_of(study, chosen):
+def stored(study, chosen):
     target = read_target(study, chosen.targets[0], chosen.subject)
-    return sample_of(target, stored_features(study, chosen), study.instances()["group"])
+    return target, stored_features(study, chosen), study.instances()["group"]
 
 
-def score(args, study, test=None):
+def score(args, study, targets=ROWS, test=None):
     rows, tested = {}, []
-    for target, solver in ROWS:
+    for target, solver in targets:
         both = fit_stored(study, options(target, solver, probes=True), args.jobs)
         for column, fit in (("without probes", both.without_probes), ("with probes", both)):
             if target in fit.skipped:
@@ -79,7 +77,7 @@ def score(args, study, test=None):
                 name = f"{solver} within {one.threshold:g} s, AUC"
                 rows.setdefault(name, {"n": n})[column] = one.classifier.auc
             if test:
-                scores = transfer(one, rows_of(test, fit.options)[1])
+                scores = transfer(one, *stored(test, fit.options))
                 tested.append({"target": label, "features": column, **vars(scores)})
         if target == "runtime" and both.probe_share:
             print(f"the probes cost {both.probe_share:.1%} of the CPU time of {solver}")
@@ -90,23 +88,37 @@ def score(args, study, test=None):
 
 
 def broad(args):
-    score(args, measured(args, "broad", "broad", 0, 1000))
+    study, other = measured(args, "broad", "broad", 0, 1000), measured(args, "fresh", "broad", 1, 1000)
+    score(args, study, test=other)
 
 
 def fresh(args):
-    study = measured(args, "fresh", "broad", 1, 1000)
-    score(args, study)
-    score(args, measured(args, "broad", "broad", 0, 1000), test=study)
+    score(args, measured(args, "fresh", "broad", 1, 1000))
+
+
+def luck(args):
+    """What the seed decides of the textbook model's runtime, and so what no feature can tell."""
+    study, limit = Study(args.folder / "luck", create=True), LIMITS["cbc-textbook"]
+    study.generate(args.n or 120, "broad", 0)
+    study.run("cbc-textbook", time_limit=limit, seeds=3, jobs=args.jobs, progress=True)
+    runs = read_target(study, "runtime", Subject("cbc-textbook", "vns")).runs
+    times = np.array(runs.groupby(level=0).agg(list).tolist())
+    slow, others = times >= np.log10(limit), (times.sum(axis=1, keepdims=True) - times) / 2
+    print(f"the ceiling for one run is R² {noise(runs).ceiling_one_run:.3f}")
+    print(f"the seed decides on {np.mean(slow.any(axis=1) & ~slow.all(axis=1)):.0%} of instances")
+    print(f"two runs on other seeds predict the third with an AUC of {auc(slow.ravel(), others.ravel()):.3f}")
 
 
 def ward(args):
-    score(args, measured(args, "ward", "ward", 0, 200))
+    study = measured(args, "ward", "ward", 0, 200, {"cbc": 4.0, "cbc-textbook": 2.0, "colgen": 4.0})
+    print(study.runs().groupby("solver")["proved"].mean().round(3).to_string())
+    score(args, study, [*ROWS, ("runtime", "colgen")])
 
 
 def censoring(args):
     """The runs are cut at a tenth of their limit, so the whole runs are their repeats at ten times that."""
     study = measured(args, "broad", "broad", 0, 1000)
-    whole = rows_of(study, options("runtime", "cbc-textbook"))[1]
+    whole = sample_of(*stored(study, options("runtime", "cbc-textbook")))[1]
     cap = whole.cap - 1
     cut = whole.y > cap
     sample = replace(whole, y=np.minimum(whole.y, cap), censored=cut, cap=cap)
@@ -140,23 +152,13 @@ def speed(args):
         timed(study, "predict", str(next((study / "instances").glob("*.json"))))
 
 
-def scale(args):
-    study = args.folder / "scale"
-    timed(study, "generate", "-n", str(args.n or 50_000), "--family", "broad")
-    timed(study, "run", "--solvers", "vns", "--features", "structure")
-    targets = ("--solver", "vns", "--target", "runtime,heuristic")
-    timed(study, "fit", "--features", "structure", "--model", "auto", *targets)
-    timed(study, "report")
-
-
 def main():
-    stages = {stage.__name__: stage for stage in (broad, fresh, ward, censoring, speed, scale)}
+    stages = {stage.__name__: stage for stage in (broad, fresh, luck, ward, censoring, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("stages", nargs="*", default=list(stages), metavar="STAGE")
     parser.add_argument("-n", type=int, help="instances, in place of each stage's own number")
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--stored", action="store_true")
     args = parser.parse_args()
     if unknown := set(args.stages) - set(stages):
         parser.error(f"there is no stage {min(unknown)}")

@@ -50,7 +50,10 @@ class Design:
 
 
 def _products(z: Array, pairs: Sequence[Term]) -> Array:
-    return z[:, [a for a, _ in pairs]] * z[:, [b for _, b in pairs]]
+    columns = np.ascontiguousarray(z.T)  # whole rows are picked several times as fast
+    products = columns[[a for a, _ in pairs]]
+    products *= columns[[b for _, b in pairs]]
+    return products.T
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from nrp.report import plots, tables
 from nrp.report.parts import Part, Plot, Section, Table, folder_name, save_all
 from nrp.study.fit import default_targets, usual_subject
-from nrp.study.fitted import Fit, Options
+from nrp.study.fitted import Fit, Options, TargetFit
 
 PAPER_FIGURES = ("optimum", "heuristic", "gap")
 
@@ -80,6 +80,13 @@ def prediction_section(fit: Fit, drawn: Sequence[str]) -> Section:
     findings += dict.fromkeys(line for each in fits for line in tables.chances(each))
     findings += tables.notes(fit)
     return Section("What can be predicted", [*parts, *(_details(fit) if fit.targets else [])], findings)
+
+
+def explain_ahead(one: TargetFit) -> object:
+    """Work out the slow parts of `explanation_section`, which the fit then keeps."""
+    if not one.explains or one.target.name in ("heuristic", "runtime_plain"):
+        return None
+    return one.importance, one.target.name == "optimum" or one.smallest
 
 
 def explanation_section(fit: Fit) -> Section:

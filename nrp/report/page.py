@@ -86,7 +86,7 @@ def write_report(
         return main if same and whole else fit_stored(study, Options((name,), PAPER_TARGETS, subject), jobs)
 
     with study.catalog.held():
-        main = fit_stored(study, options, jobs)
+        main = fit_stored(study, options, jobs, models.explain_ahead)
         paper = [beside_paper(name) for name in sets]
         return _write(study, path, main, paper, listed(sweep), marks, jobs)
 
@@ -107,10 +107,8 @@ def conclude(
     check(Options(tuple(features), targets, subject))
 
     def fit(name: str) -> Fit:
-        result = fit_stored(study, Options((name,), targets, subject), jobs)
-        if name == features[0]:  # a fit keeps its explanations, so they too are worked out on this core
-            models.explanation_section(result)
-        return result
+        then = models.explain_ahead if name == features[0] else None
+        return fit_stored(study, Options((name,), targets, subject), jobs, then)
 
     with study.catalog.held():
         fits = call_all([partial(fit, name) for name in features], jobs or cores())

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import cast
 
@@ -19,6 +21,7 @@ from nrp.models.trust import intervals, noise, outside
 from nrp.models.validate import best_single, check_model
 from nrp.processes import cores
 from nrp.study.fitted import Fit, Options, TargetFit, Transfer
+from nrp.study.forks import call_all
 from nrp.study.last_fit import remember
 from nrp.study.results import Reference, names_of
 from nrp.study.study import Study
@@ -223,20 +226,35 @@ def stored_features(study: Study, options: Options) -> pd.DataFrame:
     return study.features(sets, where=where).loc[study.has_features(sets, where=where)].dropna(how="all")
 
 
-def fit_stored(study: Study, options: Options, jobs: int | None = None) -> Fit:
-    """Fit what the study holds. It measures nothing, and runs none of the user's code."""
-    where = options.subject.where
+def fit_stored(
+    study: Study, options: Options, jobs: int | None = None, then: Callable[[TargetFit], object] | None = None
+) -> Fit:
+    """Fit what the study holds. It measures nothing, and runs none of the user's code.
+
+    `then` is called on each target's fit, on the core that made it.
+    """
+    where, jobs = options.subject.where, jobs or cores()
     features, groups = stored_features(study, options), study.instances(where)["group"]
-    fits, skipped = {}, {}
-    for name in options.targets:
+    forks = 1
+    if options.model == "auto":  # much of it holds the GIL, so each target gets a process
+        import_module("nrp.models.auto")
+        forks = min(jobs, len(options.targets))
+
+    def attempt(name: str) -> TargetFit | str:
         try:
             target = read_target(study, name, options.subject)
             if lacking := len(target.values.index.difference(features.index)):
                 target.notes.append(f"{lacking} instances are left out, as their features are not known.")
-            fits[name] = _fit_target(target, *sample_of(target, features, groups), options, jobs or cores())
+            one = _fit_target(target, *sample_of(target, features, groups), options, jobs // forks)
         except NothingToFitError as error:
-            skipped[name] = str(error)
+            return str(error)
+        if then:
+            then(one)
+        return one
 
+    found = call_all([partial(attempt, name) for name in options.targets], forks)
+    fits = {name: one for name, one in zip(options.targets, found, strict=True) if not isinstance(one, str)}
+    skipped = {name: why for name, why in zip(options.targets, found, strict=True) if isinstance(why, str)}
     tags = study.tags(where).reindex(index=features.index, columns=["family"])
     costs = study.feature_costs(options.features, where=where)
     others = tuple(name for name in options.features if name != PROBE)

@@ -9,6 +9,7 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from multiprocessing import active_children, get_context, parent_process
 from typing import Any, TypeVar
 
+import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from nrp.errors import NrpError
@@ -27,7 +28,7 @@ def call_all(tasks: Sequence[Callable[[], T]], workers: int) -> list[T]:
         others = set(active_children())
         with ProcessPoolExecutor(workers, get_context("fork"), _inherit, (tasks,)) as pool:
             try:
-                return list(pool.map(_call, range(len(tasks))))
+                return list(map(cloudpickle.loads, pool.map(_call, range(len(tasks)))))
             except BrokenProcessPool:
                 raise NrpError(
                     "a process died while fitting or drawing; --jobs 1 needs less memory"
@@ -51,4 +52,4 @@ def _inherit(tasks: Sequence[Callable[[], Any]]) -> None:
 
 
 def _call(index: int) -> Any:
-    return _inherited[index]()
+    return cloudpickle.dumps(_inherited[index]())  # a fitted model holds closures
