@@ -1,19 +1,20 @@
 """Breeding against random sampling: python -m benchmarks.evolve [broad|ward] [--minutes 10]
 
 An instance counts as hard if its median `cbc` time over three runs, with the nurses shuffled and on fresh
-seeds, is at least 100 times the family's median. Random sampling gets the CPU time that `evolve` used, for
-its search and its confirming runs alike, and its finds are confirmed in the same way.
+seeds, is at least 100 times the family's median. The two run side by side, on one core each. Random sampling
+goes on until its solver has had all the CPU time that `evolve` used, and its finds are confirmed alike.
 """
 
 import argparse
 import math
 import tempfile
-from itertools import count, islice
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from statistics import median
 
 import numpy as np
 
-from nrp.study.evolve import evolve, fresh_trials
+from nrp.study.evolve import evolve, measure_again
 from nrp.study.judge import Judge, Trial
 from nrp.study.pool import Pool
 from nrp.study.study import Study
@@ -22,21 +23,27 @@ from nrp.study.study import Study
 FAMILIES = {"broad": ("broad", {}), "ward": ("ward-cq", {"nurses": "20", "weeks": "1", "shifts": "2..3"})}
 
 
-def seconds(judge, trials):
-    """The CPU time of each run that did not fail."""
-    measured = zip(trials, judge.measure(trials, math.inf), strict=True)
-    return [(trial.instance, runs["cbc"][0].cpu_seconds) for trial, runs in measured if runs]
+def seconds(measured):
+    return [runs["cbc"][0].cpu_seconds for runs in measured if runs]
 
 
-def sample_at_random(judge, family, seed, budget, threshold, batch):
-    trials = (Trial(family.sample(seed, i), 0) for i in count())
+def judge_of(study, pool, limit):
+    cbc = study.solver("cbc", limit)
+    return Judge(pool, [cbc], [], cbc)
+
+
+def breed(folder, **options):
+    return evolve(Study(folder), "cbc", n=1000, jobs=1, **options)
+
+
+def sample_at_random(judge, family, seed, threshold, goes_on):
     rng, tried, hard = np.random.default_rng(seed), 0, 0
-    while judge.cpu_seconds < budget:
-        tried += batch
-        for instance, spent in seconds(judge, list(islice(trials, batch))):
-            if spent >= threshold and judge.cpu_seconds < budget:
-                again = seconds(judge, fresh_trials(instance, 3, rng))
-                hard += bool(again) and median(time for _, time in again) >= threshold
+    judge.units["cbc"] = "work"
+    while goes_on():
+        instance = family.sample(seed, tried)
+        tried += 1
+        if max(seconds(judge.measure([Trial(instance, 0)], math.inf)), default=0) >= threshold:
+            hard += median(seconds(measure_again(judge, [instance], 3, rng)[0]) or [0]) >= threshold
     return tried, hard
 
 
@@ -45,43 +52,40 @@ def main():
     parser.add_argument("family", nargs="?", choices=FAMILIES, default="broad")
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--factor", type=float, default=100)
-    parser.add_argument("--baseline", type=int, default=60, help="random instances that give the median")
+    parser.add_argument("--baseline", type=int, default=150, help="random instances that give the median")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
     name, overrides = FAMILIES[args.family]
 
     with tempfile.TemporaryDirectory() as folder:
         study = Study(folder, create=True)
         family = study.family(name, overrides)
-
-        def judge(pool, limit):
-            cbc = study.solver("cbc", limit)
-            return Judge(pool, [cbc], [], cbc)
-
-        with Pool(args.jobs) as pool:
+        with Pool() as pool:
             trials = [Trial(family.sample(args.seed + 1, i), 0) for i in range(args.baseline)]
-            typical = median(time for _, time in seconds(judge(pool, 2), trials))
-        if typical >= 2:
-            raise SystemExit("most of this family takes cbc over 2 s, so its median is not known")
+            typical = median(seconds(judge_of(study, pool, 0.5).measure(trials, math.inf)))
+        if typical >= 0.5:
+            raise SystemExit("most of this family takes cbc over 0.5 s, so few hard runs would fit")
         threshold = args.factor * typical
         limit = round(1.1 * threshold, 1)
         print(f"median {typical:.3f} s; hard is {threshold:.1f} s or more; runs end at {limit} s", flush=True)
 
-        options = {"minutes": args.minutes, "time_limit": limit, "seed": args.seed, "jobs": args.jobs}
-        bred = evolve(study, "cbc", family=name, overrides=overrides, n=1000, progress=True, **options)
+        with ProcessPoolExecutor(1, get_context("spawn")) as other, Pool(1) as pool:
+            options = {"minutes": args.minutes, "time_limit": limit, "seed": args.seed}
+            breeding = other.submit(breed, folder, family=name, overrides=overrides, **options)
+            judge = judge_of(study, pool, limit)
+
+            def goes_on():
+                return not breeding.done() or judge.cpu_seconds < breeding.result().cpu_seconds
+
+            tried, found = sample_at_random(judge, family, args.seed, threshold, goes_on)
+        bred = breeding.result()
         hard = bred.winners[bred.winners.cpu_seconds >= threshold]
         print(
             f"evolve: {len(hard)} hard, from {hard.lineage.nunique()} lineages; {bred.candidates} solved in "
-            f"{bred.cpu_seconds:.0f} CPU s; {len(bred.winners) + bred.unconfirmed} measured again",
-            flush=True,
+            f"{bred.cpu_seconds:.0f} CPU s; {len(bred.winners) + bred.unconfirmed} measured again, "
+            f"at a median of {bred.winners.cpu_seconds.median() / typical:.0f} times the family's"
         )
-        with Pool(args.jobs) as pool:
-            random = judge(pool, limit)
-            tried, found = sample_at_random(
-                random, family, args.seed, bred.cpu_seconds, threshold, 8 * pool.slots
-            )
-        print(f"random: {found} hard; {tried} solved in {random.cpu_seconds:.0f} CPU s")
+        print(f"random: {found} hard; {tried} solved in {judge.cpu_seconds:.0f} CPU s")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def main(kills=50):
         timed(*generate, *there)
         while struck < kills:
             kept, early = stored(), rng.random() < 0.2
-            progress, delay = (lambda: None, 2) if early else (saved, 0.5)
+            progress, delay = (lambda: None, 2) if early else (saved, 2)
             assert kill(run + there, progress, rng.uniform(0, delay)), "the study ended before the last kill"
             assert kept <= stored(), "a stored run was lost or changed"
             struck += 1

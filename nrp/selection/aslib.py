@@ -13,7 +13,7 @@ import pandas as pd
 import yaml
 
 from nrp.errors import InputError, TooLargeError
-from nrp.selection.records import align, tabulate_runs
+from nrp.selection.records import align, tabulate_runs, whole_folds
 from nrp.selection.scenario import Flags, Indices, Scenario, random_folds, some
 from nrp.tables import read_text
 
@@ -184,7 +184,7 @@ def _folds(path: Path, instances: Sequence[str]) -> Indices:
         return random_folds(instances)
     table = _numbers(_read_arff(path, "fold")[["repetition", "fold"]], path).dropna()
     repetitions = [rows for _, rows in table.groupby("repetition")] or [table]
-    return np.array([align(rows, instances, path)["fold"] for rows in repetitions], dtype=np.int64)
+    return whole_folds([align(rows, instances, path)["fold"] for rows in repetitions], path)
 
 
 def write_aslib(scenario: Scenario, folder: str | PathLike[str], readme: str = "") -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nrp.errors import InputError
-from nrp.selection.records import align, tabulate_runs
+from nrp.selection.records import align, tabulate_runs, whole_folds
 from nrp.selection.scenario import Scenario, random_folds
 from nrp.tables import File, Table, read_table
 
@@ -48,9 +48,7 @@ def read_csv_scenario(
     split = random_folds(runs.instances)
     if folds is not None:
         numbers = align(read_numbers(folds, repeats=False), runs.instances, str(folds))
-        split = numbers.fillna(0.5).to_numpy().T
-        if not split.size or not np.isfinite(split).all() or (split % 1).any():
-            raise InputError("every instance needs a whole number as its fold", folds)
+        split = whole_folds(numbers.T, str(folds))
     return Scenario(
         name=name or Path(performance).stem,
         **runs._asdict(),
@@ -59,7 +57,7 @@ def read_csv_scenario(
         steps=("features",),
         needs=np.ones((values.shape[1], 1), dtype=bool),
         costs=seconds,
-        folds=split.astype(np.int64),
+        folds=split,
         cutoff=cutoff,
         maximize=bool(maximize),
     )

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from nrp.errors import InputError
-from nrp.selection.scenario import Flags, Floats, some
+from nrp.selection.scenario import Flags, Floats, Indices, some
 
 
 class Runs(NamedTuple):
@@ -41,6 +42,13 @@ def tabulate_runs(runs: pd.DataFrame, timed: bool, file: Path | str) -> Runs:
     median = order[starts + counts // 2]
     performance = value[median] if timed else np.add.reduceat(value[order], starts) / counts
     return Runs(tuple(instances), tuple(algorithms), performance.reshape(shape), ok[median].reshape(shape))
+
+
+def whole_folds(numbers: ArrayLike, file: Path | str) -> Indices:
+    folds = np.asarray(numbers, float)
+    if not folds.size or not (np.abs(folds) < 1e15).all() or (folds % 1).any():
+        raise InputError("every instance needs a whole number as its fold", file)
+    return folds.astype(np.int64)
 
 
 def align(table: pd.DataFrame, instances: Sequence[str], file: Path | str) -> pd.DataFrame:

@@ -101,11 +101,14 @@ class Config:
         limit = time_limit if timed else None
         return Spec(kind, name, revision, declared.base or "", code, declared.options, limit, work_limit)
 
+    def _has(self, file: str) -> bool:
+        return os.path.isfile(self._folder / file)  # noqa: PTH113 (Path's raises on a name that is too long)
+
     def _code(self, declared: Declaration, place: str) -> tuple[Code, str]:
         """The code, and a hash of it. Files that the declaration mentions count as declared."""
         files = list(declared.files)
         command = tuple(declared.command or ())
-        files += [word for word in command if os.path.isfile(self._folder / word)]  # noqa: PTH113 (never raises)
+        files += [word for word in command if self._has(word)]
         if command and command[0] not in (*files, "{python}") and not shutil.which(command[0]):
             raise InputError(f"the program {command[0]!r} was not found", self._path, place)
         function: str | bytes | None
@@ -119,11 +122,11 @@ class Config:
         elif function := declared.function:
             home = function.rpartition(":")[0]
             file = home if home.endswith(".py") else home.replace(".", "/") + ".py"
-            files += [file] if file == home or (self._folder / file).is_file() else []
+            files += [file] if file == home or self._has(file) else []
         stamps, hashes = {}, []
         for file in dict.fromkeys(files):
             path = self._folder / file
-            if not path.is_file():
+            if not self._has(file):
                 raise InputError(f"there is no file {path}", self._path, place)
             stamps[file] = stamp(path)
             with path.open("rb") as content:

@@ -176,10 +176,28 @@ def permute_nurses(instance: Instance, order: Sequence[int]) -> Instance:
     )
 
 
-def fresh_trials(instance: Instance, repeats: int, rng: np.random.Generator) -> list[Trial]:
-    """Copies with the nurses shuffled, on seeds that the search did not use."""
-    orders = (rng.permutation(len(instance.nurses)).tolist() for _ in range(repeats))
-    return [Trial(permute_nurses(instance, order), 1000 * i) for i, order in enumerate(orders, 1)]
+def measure_again(
+    judge: Judge, instances: Sequence[Instance], repeats: int, rng: np.random.Generator
+) -> list[list[Runs]]:
+    """Each instance's runs with the nurses shuffled, on seeds that the search did not use.
+
+    Once most of the repeats have run out of time, the rest could not move the median, and are spared.
+    """
+    found: list[list[Runs]] = [[] for _ in instances]
+    most = repeats // 2 + 1
+    for numbers in (range(most), range(most, repeats)):
+        trials, places = [], []
+        for instance, known in zip(instances, found, strict=True):
+            orders = [rng.permutation(len(instance.nurses)).tolist() for _ in numbers]
+            if sum(map(judge.unbeatable, known)) < most:
+                trials += [
+                    Trial(permute_nurses(instance, o), 1000 * (i + 1))
+                    for i, o in zip(numbers, orders, strict=True)
+                ]
+                places += [known] * len(numbers)
+        for runs, known in zip(judge.measure(trials, math.inf), places, strict=True):
+            known += [runs] if runs else []
+    return found
 
 
 def _medians(judge: Judge, sample: Sequence[Runs], solver: str) -> dict[str, Any]:
@@ -256,10 +274,8 @@ def evolve(
                 finalists and stored < n and (time.monotonic() < began + seconds or not stored + unconfirmed)
             ):
                 group = [finalists.pop(0) for _ in range(min(n - stored, len(finalists), pool.slots))]
-                trials = [t for one in group for t in fresh_trials(one.sample.instance, repeats, search.rng)]
-                measured = list(judge.measure(trials, math.inf))
-                for i, one in enumerate(group):
-                    again = [runs for runs in measured[i * repeats : (i + 1) * repeats] if runs]
+                measured = measure_again(judge, [one.sample.instance for one in group], repeats, search.rng)
+                for one, again in zip(group, measured, strict=True):
                     if not again or median(map(judge.score, again)) <= threshold:
                         unconfirmed += 1
                         continue

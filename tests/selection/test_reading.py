@@ -166,3 +166,9 @@ def test_csv_qualities_costs_and_folds(tmp_path):
 def test_faults_in_csv_tables_are_named(tmp_path, text, options, message):
     with pytest.raises(InputError, match=message):
         tables(tmp_path, text, **options)
+
+
+@pytest.mark.parametrize("fold", ["1e20", "1.5"])
+def test_a_fold_is_a_whole_number(tmp_path, fold):
+    with pytest.raises(InputError, match=r"cv\.arff.*whole number"):
+        demo(tmp_path, old="b,2,2", new=f"b,2,{fold}")

@@ -12,7 +12,7 @@ from nrp.formats import fingerprint, loads
 from nrp.generators import load_family
 from nrp.problem import evaluate
 from nrp.solvers import Result
-from nrp.study.evolve import evolve, permute_nurses
+from nrp.study.evolve import evolve, measure_again, permute_nurses
 from nrp.study.judge import Judge, Trial
 from nrp.study.study import Study
 from nrp.study.tags import exclude_evolved
@@ -119,3 +119,9 @@ def test_a_search_that_cannot_start_says_why(folder):
         evolve(Study(folder), "cbc", easy_for="cbc")
     with pytest.raises(InputError, match="--minutes must be above 0"):
         evolve(Study(folder), minutes=0)
+
+
+def test_repeats_are_spared_only_once_the_median_is_settled():
+    judge, _ = survey(["cbc"], cbc=[(1, 0), (1, 3), (1, 7), None, None])
+    again = measure_again(judge, [tiny_instance(2), tiny_instance(3)], 5, np.random.default_rng(0))
+    assert list(map(len, again)) == [5, 3]
