@@ -54,7 +54,8 @@ def throughput(folder, n=1000):
     for jobs in (1, 2):
         Study(folder / str(jobs), create=True).generate(n)
         seconds[jobs], _ = timed("run", "--solvers", "cbc", "--jobs", jobs, "--study", folder / str(jobs))
-        print(f"--jobs {jobs}: {n / seconds[jobs]:.1f} cbc runs a second")
+        own = Study(folder / str(jobs)).runs()["cpu_seconds"].sum()
+        print(f"--jobs {jobs}: {n / seconds[jobs]:.1f} cbc runs a second; their own CPU time is {own:.1f} s")
     print(f"two workers give {seconds[1] / seconds[2]:.2f} times the throughput of one (target: 1.8)")
 
 

@@ -95,9 +95,10 @@ def validate(
     def without(test: Mask) -> Model:
         return train(sample.rows(~test), model, seed=seed, correlated=correlated)
 
-    if jobs > 1 and model == "auto":
+    if model == "auto":
         import nrp.models.auto  # noqa: F401  (loads the libraries whose threads are limited below)
 
+        # With more, the separate thread pools of NumPy and SciPy fight, and take four times as long.
         with threadpool_limits(1), ThreadPoolExecutor(jobs) as pool:
             final, *models = pool.map(without, [np.zeros(len(sample), bool), *tests])
     else:

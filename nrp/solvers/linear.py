@@ -1,5 +1,6 @@
 """What the solvers of a linear model share: building it on the run's clock, and checking the answer."""
 
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -49,10 +50,12 @@ def must_end(job: Job) -> bool:
 @contextmanager
 def child_clock(job: Job, child: "Popen[bytes]") -> Iterator[Callable[[], None]]:
     """Gives a function that brings the CPU time of a running child onto the job's clock."""
-    process = psutil.Process(child.pid)
+    process, due = psutil.Process(child.pid), 0.0
 
     def update() -> None:
-        if job.clock == "cpu":
+        nonlocal due
+        if job.clock == "cpu" and time.monotonic() >= due:
+            due = time.monotonic() + 0.01  # the kernel's count moves no faster
             with suppress(psutil.Error):
                 job.running_cpu = sum(process.cpu_times()[:2])
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,8 @@ from nrp.study.targets import (
 
 COMPLETE = ("cbc", "cbc-textbook", "highs", "cpsat", "maxsat", "colgen")
 PROBE = "probe"
+
+T = TypeVar("T")
 
 
 def fit(
@@ -226,6 +228,26 @@ def stored_features(study: Study, options: Options) -> pd.DataFrame:
     return study.features(sets, where=where).loc[study.has_features(sets, where=where)].dropna(how="all")
 
 
+def each_target(
+    names: Sequence[str], model: str, jobs: int | None, work: Callable[[str, int], T]
+) -> tuple[dict[str, T], dict[str, str]]:
+    """What `work` makes of each target with its share of the cores, and why the others have no model."""
+    jobs, forks = jobs or cores(), 1
+    if model == "auto":  # much of it holds the GIL, so each target gets a process
+        import_module("nrp.models.auto")
+        forks = min(jobs, len(names))
+
+    def attempt(name: str) -> T | str:
+        try:
+            return work(name, jobs // forks)
+        except NothingToFitError as error:
+            return str(error)
+
+    found = dict(zip(names, call_all([partial(attempt, name) for name in names], forks), strict=True))
+    skipped = {name: why for name, why in found.items() if isinstance(why, str)}
+    return {name: one for name, one in found.items() if not isinstance(one, str)}, skipped
+
+
 def fit_stored(
     study: Study, options: Options, jobs: int | None = None, then: Callable[[TargetFit], object] | None = None
 ) -> Fit:
@@ -233,28 +255,19 @@ def fit_stored(
 
     `then` is called on each target's fit, on the core that made it.
     """
-    where, jobs = options.subject.where, jobs or cores()
+    where = options.subject.where
     features, groups = stored_features(study, options), study.instances(where)["group"]
-    forks = 1
-    if options.model == "auto":  # much of it holds the GIL, so each target gets a process
-        import_module("nrp.models.auto")
-        forks = min(jobs, len(options.targets))
 
-    def attempt(name: str) -> TargetFit | str:
-        try:
-            target = read_target(study, name, options.subject)
-            if lacking := len(target.values.index.difference(features.index)):
-                target.notes.append(f"{lacking} instances are left out, as their features are not known.")
-            one = _fit_target(target, *sample_of(target, features, groups), options, jobs // forks)
-        except NothingToFitError as error:
-            return str(error)
+    def work(name: str, jobs: int) -> TargetFit:
+        target = read_target(study, name, options.subject)
+        if lacking := len(target.values.index.difference(features.index)):
+            target.notes.append(f"{lacking} instances are left out, as their features are not known.")
+        one = _fit_target(target, *sample_of(target, features, groups), options, jobs)
         if then:
             then(one)
         return one
 
-    found = call_all([partial(attempt, name) for name in options.targets], forks)
-    fits = {name: one for name, one in zip(options.targets, found, strict=True) if not isinstance(one, str)}
-    skipped = {name: why for name, why in zip(options.targets, found, strict=True) if isinstance(why, str)}
+    fits, skipped = each_target(options.targets, options.model, jobs, work)
     tags = study.tags(where).reindex(index=features.index, columns=["family"])
     costs = study.feature_costs(options.features, where=where)
     others = tuple(name for name in options.features if name != PROBE)

@@ -11,17 +11,17 @@ import pandas as pd
 from nrp.errors import InputError, NrpError
 from nrp.features import FEATURE_SETS, measure
 from nrp.formats import dumps, read_instance
-from nrp.models import NothingToFitError, train, validate
+from nrp.models import NothingToFitError, Sample, train, validate
 from nrp.models.classify import MIN_CLASS, Curve
-from nrp.models.sample import as_matrix
+from nrp.models.sample import Array, as_matrix
 from nrp.models.trust import intervals, outside
 from nrp.problem import Instance
-from nrp.processes import cores
 from nrp.study.fit import (
     check,
     choose_subject,
     choose_threshold,
     default_targets,
+    each_target,
     listed,
     opened,
     sample_of,
@@ -33,7 +33,7 @@ from nrp.study.last_fit import key, recall
 from nrp.study.pool import Pool
 from nrp.study.study import Study
 from nrp.study.tags import Where, exclude_evolved
-from nrp.study.targets import read_target
+from nrp.study.targets import Target, read_target
 from nrp.study.tasks import Task
 
 
@@ -146,34 +146,28 @@ def predict(
     x = as_matrix(new.reindex(columns=known.columns))
     last = recall(study)
 
+    def work(name: str, jobs: int) -> tuple[Target, list[str], Sample, Array, Array]:
+        target = read_target(study, name, options.subject)
+        names, sample = sample_of(target, known, groups)
+        sample.check()
+        model, seed, correlated = options.model, options.seed, options.correlated
+        if last and len(saved := last.held_out.get(key(sample, options), [])) == len(sample):
+            final, held_out = train(sample, model, seed=seed, correlated=correlated), np.array(saved)
+        else:
+            checked = validate(
+                sample, model, folds=options.folds, seed=seed, correlated=correlated, jobs=jobs
+            )
+            final, held_out = checked.model, checked.held_out
+        return target, names, sample, held_out, final(x)
+
+    wanted = [name for name in options.targets if name != "runtime_plain" or "runtime" not in options.targets]
+    with study.catalog.held():
+        models, skipped = each_target(wanted, options.model, jobs, work)
     estimates: list[dict[str, Estimate]] = [{} for _ in x]
     chances: Sequence[float | None] = [None] * len(x)
     unlike: list[dict[str, str]] = [{} for _ in x]
-    skipped, used = {}, None
-    for name in options.targets:
-        if name == "runtime_plain" and "runtime" in options.targets:
-            continue
-        try:
-            target = read_target(study, name, options.subject)
-            names, sample = sample_of(target, known, groups)
-            sample.check()
-        except NothingToFitError as error:
-            skipped[name] = str(error)
-            continue
-        seed, correlated = options.seed, options.correlated
-        if last and len(saved := last.held_out.get(key(sample, options), [])) == len(sample):
-            final, held_out = train(sample, options.model, seed=seed, correlated=correlated), np.array(saved)
-        else:
-            checked = validate(
-                sample,
-                options.model,
-                folds=options.folds,
-                seed=seed,
-                correlated=correlated,
-                jobs=jobs or cores(),
-            )
-            final, held_out = checked.model, checked.held_out
-        predicted = final(x)
+    used = None
+    for name, (target, names, sample, held_out, predicted) in models.items():
         table = np.column_stack([sample.observable(predicted), *intervals(sample, held_out, predicted)])
         open_ended = (table[:, 2] >= sample.cap) & (sample.cap < math.inf)
         for reasons, more in zip(unlike, outside(sample.names, sample.x, x), strict=True):
