@@ -99,7 +99,8 @@ def validate(
         import nrp.models.auto  # noqa: F401  (loads the libraries whose threads are limited below)
 
         # With more, the separate thread pools of NumPy and SciPy fight, and take four times as long.
-        with threadpool_limits(1), ThreadPoolExecutor(jobs) as pool:
+        # OpenMP keeps its limit for each thread.
+        with threadpool_limits(1), ThreadPoolExecutor(jobs, "", threadpool_limits, (1, "openmp")) as pool:
             final, *models = pool.map(without, [np.zeros(len(sample), bool), *tests])
     else:
         final, *models = map(without, [np.zeros(len(sample), bool), *tests])

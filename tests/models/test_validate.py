@@ -1,13 +1,16 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import optimize, stats
+from threadpoolctl import threadpool_info
 
 from nrp.models import MODELS, NothingToFitError, Sample, cross_validate, eliminate, train
 from nrp.models.kernels import ridge_with_products
 from nrp.models.linear import coefficients, fit_linear
-from nrp.models.validate import best_single
+from nrp.models.validate import best_single, validate
 
 
 def table(rows=200, columns=5, seed=0):
@@ -153,3 +156,16 @@ def test_what_cannot_be_fitted_is_explained(rows, target, scale, cause):
     x, _ = table(rows)
     with pytest.raises(NothingToFitError, match=cause):
         cross_validate(x * scale, x.f0 if target is None else np.full(rows, target))
+
+
+def test_each_fold_of_auto_keeps_to_one_thread(monkeypatch):
+    module, seen = sys.modules[validate.__module__], set()
+
+    def watched(sample, model, **options):
+        seen.update(pool["num_threads"] for pool in threadpool_info())
+        return train(sample, "plain")
+
+    monkeypatch.setattr(module, "train", watched)
+    x = np.random.default_rng(0).normal(size=(30, 2))
+    validate(Sample.of(pd.DataFrame(x), x[:, 0]), "auto", jobs=2)
+    assert seen == {1}
