@@ -1,4 +1,4 @@
-"""Breeding against random sampling: python -m benchmarks.evolve [broad|ward] [--minutes 10]
+"""Breeding against random sampling: python -m benchmarks.evolve [broad|twenty] [--minutes 10]
 
 An instance counts as hard if its median `cbc` time over three runs, with the nurses shuffled and on fresh
 seeds, is at least 100 times the family's median. The two run side by side, on one core each. Random sampling
@@ -19,8 +19,8 @@ from nrp.study.judge import Judge, Trial
 from nrp.study.pool import Pool
 from nrp.study.study import Study
 
-# With two weeks, the median ward already takes cbc seconds, and one hard run would use all the time.
-FAMILIES = {"broad": ("broad", {}), "ward": ("ward-cq", {"nurses": "20", "weeks": "1", "shifts": "2..3"})}
+# The median `ward` of 20 nurses takes cbc a second even with one week, so few hard runs would fit the time.
+FAMILIES = {"broad": {}, "twenty": {"nurses": "20"}}
 
 
 def seconds(measured):
@@ -55,7 +55,7 @@ def main():
     parser.add_argument("--baseline", type=int, default=150, help="random instances that give the median")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    name, overrides = FAMILIES[args.family]
+    name, overrides = "broad", FAMILIES[args.family]
 
     with tempfile.TemporaryDirectory() as folder:
         study = Study(folder, create=True)

@@ -7,7 +7,7 @@ to the runs so far chooses which to solve.
 
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -36,7 +36,7 @@ SURVEY = 48  # random instances that give the family's median, and the first par
 BATCH = 16
 BROOD = 6  # children made for each one solved
 AXES = 4  # principal components of the structure features
-SEARCH_SHARE = 0.6  # of the time; the rest is for measuring the winners again
+SEARCH_SHARE = 0.6  # of the time, at most; the rest is for measuring the winners again
 REFERENCE = "cbc"
 _OWN_SEEDS = 2**31  # `generate` stays below, so no instance of a study is ever tagged as evolved
 
@@ -81,6 +81,7 @@ class _Elite:
     candidate: _Candidate
     score: float
     unbeatable: bool
+    cpu_seconds: float
 
 
 class _Search:
@@ -113,21 +114,22 @@ class _Search:
         deviations = np.maximum(spreads[:AXES] / math.sqrt(size), 1e-6)
         self._to_cells = (axes[:AXES] / scale).T / (deviations * self._width)
         sample = self.judge.survey(self._trials(first), deadline)
-        self._record(first, sample)
+        for candidate, runs in zip(first, sample, strict=False):
+            self._record(candidate, runs)
         return [runs for runs in sample if runs]
 
     def _cell(self, candidate: _Candidate) -> tuple[int, ...]:
         return tuple(np.rint((candidate.features - self._centre) @ self._to_cells).astype(int).tolist())
 
-    def _record(self, candidates: Sequence[_Candidate], measured: Iterable[Runs | None]) -> None:
-        for runs, candidate in zip(measured, candidates, strict=False):
-            self._solved.add(fingerprint(candidate.sample.instance))
-            if runs:
-                score, cell = self.judge.score(runs), self._cell(candidate)
-                self.scores.append(score)
-                self._features.append(candidate.features)
-                if cell not in self.archive or score >= self.archive[cell].score:
-                    self.archive[cell] = _Elite(candidate, score, self.judge.unbeatable(runs))
+    def _record(self, candidate: _Candidate, runs: Runs | None) -> None:
+        self._solved.add(fingerprint(candidate.sample.instance))
+        if runs:
+            score, cell = self.judge.score(runs), self._cell(candidate)
+            self.scores.append(score)
+            self._features.append(candidate.features)
+            if cell not in self.archive or score >= self.archive[cell].score:
+                seconds = sum(run.cpu_seconds for its in runs.values() for run in its)
+                self.archive[cell] = _Elite(candidate, score, self.judge.unbeatable(runs), seconds)
 
     def ranking(self) -> list[_Elite]:
         return sorted(self.archive.values(), key=lambda elite: -elite.score)
@@ -139,7 +141,7 @@ class _Search:
         child = self.family.mutate(parent.sample, self.rng, next(self._names))
         return _Candidate.of(child, parent.lineage, parent.generation + 1)
 
-    def step(self, size: int, deadline: float) -> bool:
+    def step(self, size: int, goes_on: Callable[[], bool]) -> bool:
         """Solve one generation. False if the family has no new instance to offer."""
         parents = self.ranking()
         brood = [self._child(parents) for _ in range(size * BROOD)]
@@ -154,7 +156,10 @@ class _Search:
             if len(chosen) < size and not closed and fingerprint(child.sample.instance) not in self._solved:
                 chosen[cell] = child
         children = list(chosen.values())
-        self._record(children, self.judge.measure(self._trials(children), deadline))
+        for runs, child in zip(self.judge.measure(self._trials(children), math.inf), children, strict=True):
+            self._record(child, runs)
+            if not goes_on():
+                break
         return bool(children)
 
 
@@ -255,12 +260,17 @@ def evolve(
         deadline = began + SEARCH_SHARE * seconds
         survey = search.begin(int(min(SURVEY, max(5, most / 2))), deadline)
         threshold = judge.threshold(survey)
+
+        def goes_on() -> bool:
+            """Not if confirming the instances that nothing can beat would already fill the time."""
+            waiting = sum(elite.cpu_seconds for elite in search.ranking()[:n] if elite.unbeatable)
+            confirming = waiting * (repeats // 2 + 1) / pool.slots
+            return time.monotonic() < min(deadline, began + seconds - confirming)
+
         with suppress(KeyboardInterrupt):
-            while (
-                time.monotonic() < deadline and (left := most - len(search.scores) - len(judge.failures)) > 0
-            ):
+            while goes_on() and (left := most - len(search.scores) - len(judge.failures)) > 0:
                 bars.update(bar, completed=len(search.scores))
-                if not search.step(int(min(left, max(BATCH, 2 * pool.slots))), deadline):
+                if not search.step(int(min(left, max(BATCH, 2 * pool.slots))), goes_on):
                     break
         bars.update(bar, completed=len(search.scores), total=len(search.scores))
 
