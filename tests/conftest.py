@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.measured import measured_study
+
 DATA = Path(os.environ.get("NRP_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -12,3 +14,14 @@ def data():
     if not DATA.is_dir():
         pytest.skip("public data not found: set NRP_DATA (see docs/data.md)")
     return DATA
+
+
+@pytest.fixture
+def study(tmp_path_factory):
+    return measured_study(tmp_path_factory)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    monkeypatch.setattr("nrp.report.parts.Plot.save", lambda plot, folder: [])
+    monkeypatch.setattr("nrp.report.page._render", lambda part, saved: "")

@@ -10,20 +10,9 @@ from nrp.report.page import conclude
 from nrp.report.parts import Plot, folder_name
 from nrp.study.fit import fit, fit_stored, usual_subject
 from nrp.study.fitted import Options
-from tests.measured import SHORT, alter, measured_study
+from tests.measured import SHORT, alter
 
 RUNTIME = Options(("nrp",), ("runtime",), usual_subject("cbc"))
-
-
-@pytest.fixture
-def study(tmp_path_factory):
-    return measured_study(tmp_path_factory)
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    monkeypatch.setattr("nrp.report.parts.Plot.save", lambda plot, folder: [])
-    monkeypatch.setattr("nrp.report.page._render", lambda part, saved: "")
 
 
 def test_a_proof_of_infeasibility_is_no_miss(study):

@@ -22,21 +22,10 @@ from nrp.study.predict import latest_options
 from nrp.study.results import primal_gap, records
 from nrp.study.study import Study
 from nrp.study.targets import read_target
-from tests.measured import SHORT, SIZE, alter, measured_study
+from tests.measured import SHORT, SIZE, alter
 from tests.study.support import command
 
 CRASH = "failure = 'crash', status = 'unknown', cost = NULL, roster = NULL, trace = NULL"
-
-
-@pytest.fixture
-def study(tmp_path_factory):
-    return measured_study(tmp_path_factory)
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    monkeypatch.setattr("nrp.report.parts.Plot.save", lambda plot, folder: [])
-    monkeypatch.setattr("nrp.report.page._render", lambda part, saved: "")
 
 
 def execute(study, sql):

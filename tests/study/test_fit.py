@@ -13,14 +13,9 @@ from nrp.generators import load_family
 from nrp.study.fit import fit
 from nrp.study.predict import predict
 from nrp.study.study import Study
-from tests.measured import SHORT, SIZE, alter, measured_study
+from tests.measured import SHORT, SIZE, alter
 
 CENSOR = "status = 'feasible', stop = 'time_limit', bound = 0, cost = cost + 50, cpu_seconds = 10.2"
-
-
-@pytest.fixture
-def study(tmp_path_factory):
-    return measured_study(tmp_path_factory)
 
 
 def command(study, *words):

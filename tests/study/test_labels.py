@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from nrp.generators import load_family
 from nrp.models.trust import outside
@@ -14,14 +13,9 @@ from nrp.study.predict import predict
 from nrp.study.scenario import study_scenario
 from nrp.study.study import Study
 from nrp.study.targets import Target
-from tests.measured import SHORT, alter, measured_study
+from tests.measured import SHORT, alter
 
 RUNTIME = Options(("nrp",), ("runtime",), usual_subject("cbc"))
-
-
-@pytest.fixture
-def study(tmp_path_factory):
-    return measured_study(tmp_path_factory)
 
 
 def test_predict_flags_what_no_model_was_trained_on(study):
