@@ -39,7 +39,8 @@ def panels(figure: "Figure", count: int, **options: Any) -> list["Axes"]:
 def solver_colours(names: Iterable[str]) -> dict[str, str]:
     """A built-in solver has one colour in every picture. The others take theirs in the order of names."""
     own = sorted(set(names) - set(SOLVERS))
-    return dict(zip(SOLVERS, COLOURS, strict=False)) | dict(zip(own, cycle(OWN_COLOURS)))
+    built_in = dict.fromkeys(("cbc", "vns", *SOLVERS))  # the usual pair gets the most unlike colours
+    return dict(zip(built_in, COLOURS, strict=False)) | dict(zip(own, cycle(OWN_COLOURS)))
 
 
 def short(name: str, length: int = 30) -> str:

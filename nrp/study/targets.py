@@ -176,7 +176,8 @@ def _complete(values: "pd.Series[float]", solver: str, notes: list[str]) -> "pd.
     """Drop each instance where a run found no roster: the mean of its other runs would flatter the solver."""
     lost = values.index[~np.isfinite(values)].unique()
     if len(lost):
-        notes.append(f"{len(lost)} instances are left out, as a run of {solver} found no feasible roster.")
+        why = f"a run of {solver} found no feasible roster"
+        notes.append(f"{len(lost)} instances are left out of costs and gaps, as {why}.")
     return values[~values.index.isin(lost)]
 
 
@@ -199,7 +200,7 @@ def _gap(study: Study, subject: Subject) -> Target:
     known = runs["reference"].notna()
     if unknown := runs.index[~known].nunique():
         advice = "; --gap-to best or bound keeps them" if subject.gap_to == "optimum" else ""
-        notes.append(f"{unknown} instances are left out, as {reference} is unknown{advice}.")
+        notes.append(f"{unknown} instances are left out of the gap, as {reference} is unknown{advice}.")
     gaps = _complete(runs.loc[known, "gap"], solver, notes)
     return Target("gap", f"gap of {solver} to {reference}", "cost", gaps, notes, floor=0, unproved=unknown)
 
