@@ -109,7 +109,7 @@ def _header(row: Row, given: Assignments) -> dict[int, int] | None:
     keys = list(columns)
     wraps = keys[0] > first == 1 and keys == [*range(keys[0], len(keys) + 1), *range(1, keys[0])]
     if wraps and not dated and "day" not in row.cells[columns[1]].lower().split():
-        if start and int(start[-2:]) == keys[0]:
+        if start and start.endswith(f"-{keys[0]:02}"):
             return None  # days of the month, so the columns are in order
         raise InputError("the header may give days of the month; use dates, or number the days in order")
     if dated and start and date.fromordinal(max(first, 1)).isoformat() != start:

@@ -73,6 +73,8 @@ def test_days_of_the_month_do_not_rotate_a_roster(tmp_path):
     assert read_roster(instance, path).tolist() == [[1] + [0] * 30]
     with pytest.raises(InputError, match="days of the month"):
         read_roster(native(days=31), path)
+    with pytest.raises(InputError, match="days of the month"):
+        read_roster(native(days=31, source={"start_date": "soon"}), path)
 
 
 @pytest.mark.parametrize(
